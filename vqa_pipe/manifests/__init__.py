@@ -1,0 +1,1 @@
+"""What a corpus is: its clips, its questions, and the record of one video's features."""
