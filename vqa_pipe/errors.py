@@ -23,3 +23,7 @@ class VideoError(VqaPipeError):
 
     def __str__(self) -> str:
         return f"{self.cause}: {self.detail}"
+
+
+class MissingStreamError(VqaPipeError):
+    """A video lacks the stream that was asked for. The message names the command that adds it."""

@@ -1,0 +1,12 @@
+import os
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real media, which is not ours to ship."""
+    if "VQA_PIPE_DATA" not in os.environ:
+        pytest.skip("VQA_PIPE_DATA does not name a folder of real media")
+    return Path(os.environ["VQA_PIPE_DATA"])

@@ -1,0 +1,1 @@
+"""Pixels to arrays: regions, frames and motion, their weights, and the runtime that runs them."""

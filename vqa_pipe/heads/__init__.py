@@ -1,0 +1,1 @@
+"""Stored features to answers: the models, their one trainer, and the metrics."""

@@ -1,0 +1,1 @@
+"""Decoding, the store, the stages, and the dask runner."""
