@@ -1,0 +1,95 @@
+"""Locations are strings: a local path or an fsspec URL. Decoder processes import this, so it stays light."""
+
+import os
+import re
+from typing import Any
+
+from vqa_pipe.errors import UsageError
+
+
+def _suffixes(names: str) -> frozenset[str]:
+    return frozenset(f".{name}" for name in names.split())
+
+
+# Lower case, with the dot, as `suffix` returns them.
+IMAGE_SUFFIXES = _suffixes("avif bmp heic heif jfif jp2 jpe jpeg jpg pgm png pnm ppm tif tiff webp")
+VIDEO_SUFFIXES = _suffixes(
+    "264 265 3g2 3gp 3gpp amv apng asf av1 avc avi dav divx dv f4v flv gif h261 h263 h264 h265 hevc ivf "
+    "m1v m2p m2t m2ts m2v m4v mj2 mjpeg mjpg mkv mov mp4 mpe mpeg mpg mts mxf nut obu ogg ogm ogv qt rm "
+    "rmvb tod ts vob webm wmv wtv y4m"
+)
+AUDIO_SUFFIXES = _suffixes("aac ac3 aif aiff amr ape caf flac m4a m4b mka mp2 mp3 oga opus wav weba wma")
+
+_SYSTEM_NAMES = frozenset(
+    {"__macosx", "@eadir", "$recycle.bin", "system volume information", "thumbs.db", "desktop.ini"}
+)
+_URL = re.compile(r"(?:[a-z]\w*::)*[a-z][a-z0-9+.-]+://", re.IGNORECASE)
+# A secret key may hold slashes, so `name:` reaches to the @, unless it is a host and its port.
+_USER = re.compile(r"://(?:[^\s/@:\[]*:(?!\d+/)[^\s@]{0,512}@)?(?:[^\s/?]*@)?")
+_QUERY = re.compile(r"(://[^\s?]*(?: [^\s?:]+){0,8}?(?=\?\S*=)|://[^\s?]*)(\?\S*?(?=['\")\],.:;]*(?:\s|$)))?")
+_NUMBER = re.compile(r"(\d+)")
+
+
+def is_url(location: str) -> bool:
+    return "://" in location and _URL.match(location) is not None
+
+
+def redact(text: str) -> str:
+    """The text without the user, password and query string of any URL in it."""
+    return _QUERY.sub(r"\1", _USER.sub("://", text)) if "://" in text else text
+
+
+def base_name(location: str) -> str:
+    """The last part of a path, or of a URL's path."""
+    if is_url(location):
+        location = redact(location)
+    return location.rstrip("/" + os.sep).rpartition("/")[2].rpartition(os.sep)[2]
+
+
+def suffix(location: str) -> str:
+    """The extension in lower case, with its dot, or ''."""
+    stem, dot, extension = base_name(location).rpartition(".")
+    return dot + extension.lower() if stem else ""
+
+
+def is_image(location: str) -> bool:
+    return suffix(location) in IMAGE_SUFFIXES
+
+
+def is_stray(name: str) -> bool:
+    """Whether a file or folder of this name is an operating system's litter, hidden, or a store."""
+    name = name.lower()
+    return name.startswith(".") or name.endswith(".zarr") or name in _SYSTEM_NAMES
+
+
+def is_frame(name: str) -> bool:
+    """Whether a file of this name is a numbered image."""
+    return is_image(name) and not is_stray(name) and _NUMBER.search(name.rpartition(".")[0]) is not None
+
+
+def filesystem(url: str) -> tuple[Any, str]:
+    """The fsspec file system of a URL, and the path within it."""
+    import fsspec
+
+    try:
+        return fsspec.core.url_to_fs(url)
+    except (ImportError, ValueError) as error:
+        raise UsageError(redact(f"cannot open {url}: {error}")) from None
+
+
+def frame_files(folder: str) -> list[str]:
+    """The numbered images directly in a folder, with `2.jpg` before `10.jpg`."""
+    if is_url(folder):
+        fs, path = filesystem(folder)
+        names = [
+            base_name(entry["name"]) for entry in fs.ls(path, detail=True) if entry["type"] != "directory"
+        ]
+    else:
+        with os.scandir(folder) as entries:
+            names = [entry.name for entry in entries if not entry.is_dir()]
+    return [f"{folder.rstrip('/')}/{name}" for name in sorted(filter(is_frame, names), key=_natural_order)]
+
+
+def _natural_order(name: str) -> tuple[list[str | int], str]:
+    parts = _NUMBER.split(name.lower())
+    return [int(part) if position % 2 else part for position, part in enumerate(parts)], name
