@@ -2,7 +2,10 @@
 
 import os
 import re
+import unicodedata
+from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 from vqa_pipe.errors import UsageError
 
@@ -18,6 +21,7 @@ VIDEO_SUFFIXES = _suffixes(
     "m1v m2p m2t m2ts m2v m4v mj2 mjpeg mjpg mkv mov mp4 mpe mpeg mpg mts mxf nut obu ogg ogm ogv qt rm "
     "rmvb tod ts vob webm wmv wtv y4m"
 )
+MEDIA_SUFFIXES = IMAGE_SUFFIXES | VIDEO_SUFFIXES
 AUDIO_SUFFIXES = _suffixes("aac ac3 aif aiff amr ape caf flac m4a m4b mka mp2 mp3 oga opus wav weba wma")
 
 _SYSTEM_NAMES = frozenset(
@@ -26,7 +30,11 @@ _SYSTEM_NAMES = frozenset(
 _URL = re.compile(r"(?:[a-z]\w*::)*[a-z][a-z0-9+.-]+://", re.IGNORECASE)
 # A secret key may hold slashes, so `name:` reaches to the @, unless it is a host and its port.
 _USER = re.compile(r"://(?:[^\s/@:\[]*:(?!\d+/)[^\s@]{0,512}@)?(?:[^\s/?]*@)?")
-_QUERY = re.compile(r"(://[^\s?]*(?: [^\s?:]+){0,8}?(?=\?\S*=)|://[^\s?]*)(\?\S*?(?=['\")\],.:;]*(?:\s|$)))?")
+_QUERY = re.compile(
+    r"""( ://[^\s?]*+ (?: (?:[ ][^\s?:]++){1,8} (?=\?[\w-]+=) )? )  # a file name may hold spaces
+        (?: \? \S*? (?= ['")\],.:;]{0,3} (?:\s|$) ) )?  # the sentence keeps its punctuation""",
+    re.VERBOSE,
+)
 _NUMBER = re.compile(r"(\d+)")
 
 
@@ -34,22 +42,81 @@ def is_url(location: str) -> bool:
     return "://" in location and _URL.match(location) is not None
 
 
+def is_web(location: str) -> bool:
+    """Whether the location is an HTTP URL, in which `?` starts a query and `%20` is a space."""
+    return location[:8].lower().startswith(("http://", "https://"))
+
+
 def redact(text: str) -> str:
     """The text without the user, password and query string of any URL in it."""
-    return _QUERY.sub(r"\1", _USER.sub("://", text)) if "://" in text else text
+    if "@" in text:
+        text = _USER.sub("://", text)
+    return _QUERY.sub(r"\1", text) if "?" in text else text
+
+
+def unreadable(location: str, error: Exception) -> UsageError:
+    """The error to raise, `from None`, when a file system fails on a location that the user named."""
+    shown = redact(location)
+    if isinstance(error, FileNotFoundError) and error.__cause__ is None:
+        return UsageError(f"{shown} does not exist")
+    cause = error.__cause__ or error
+    # A library may quote credentials outside a URL, where `redact` cannot tell them from other words.
+    detail = getattr(cause, "strerror", None) or (str(cause) if shown == location else "")
+    return UsageError(f"cannot read {shown}: {redact(detail) or type(cause).__name__}")
+
+
+def as_id(text: str) -> str:
+    """One spelling for an id, whether its accents come from a Mac's disk, an old archive or a table."""
+    if text.isascii():
+        return text
+    return unicodedata.normalize("NFC", text.encode(errors="backslashreplace").decode())
+
+
+def absolute(location: str, folder: str = "") -> str:
+    """A URL, or a normalised absolute path. A relative path starts at `folder`, or the working folder."""
+    if location.startswith("file://"):
+        location = unquote(location.removeprefix("file://").removeprefix("localhost"))
+    if is_url(location):
+        return location
+    if location.startswith("~/"):
+        location = str(Path.home()) + location[1:]
+    if not location.startswith("/") and is_url(folder):
+        scheme, _, path = folder.partition("://")
+        return f"{scheme}://{os.path.normpath(f'{path}/{location}')}"
+    if not location.startswith("/"):
+        location = f"{folder or Path.cwd()}/{location}"
+    return os.path.normpath(location.replace("//", "/"))
+
+
+def parent(location: str) -> str:
+    """The folder of an absolute location. A query belongs to the file alone."""
+    return (location.partition("?")[0] if is_web(location) else location).rpartition("/")[0] or "/"
 
 
 def base_name(location: str) -> str:
     """The last part of a path, or of a URL's path."""
     if is_url(location):
         location = redact(location)
-    return location.rstrip("/" + os.sep).rpartition("/")[2].rpartition(os.sep)[2]
+    return location.rstrip("/").rpartition("/")[2]
 
 
 def suffix(location: str) -> str:
     """The extension in lower case, with its dot, or ''."""
     stem, dot, extension = base_name(location).rpartition(".")
     return dot + extension.lower() if stem else ""
+
+
+def default_id(location: str, folder: str = "", *, is_folder: bool = False) -> str:
+    """The path below `folder`, or the name of what lies elsewhere, without a file's extension."""
+    top = folder.rstrip("/") + "/"
+    if is_url(location):
+        location, top = redact(location), redact(top)
+    name = location[len(top) :].rstrip("/") if folder and location.startswith(top) else ""
+    name = name or base_name(location)
+    stem, _, extension = name.rpartition(".")
+    if stem and not is_folder and "/" not in extension:
+        name = stem
+    return as_id(unquote(name) if is_web(location) else name)
 
 
 def is_image(location: str) -> bool:
@@ -74,7 +141,7 @@ def filesystem(url: str) -> tuple[Any, str]:
     try:
         return fsspec.core.url_to_fs(url)
     except (ImportError, ValueError) as error:
-        raise UsageError(redact(f"cannot open {url}: {error}")) from None
+        raise unreadable(url, error) from None
 
 
 def frame_files(folder: str) -> list[str]:
