@@ -1,0 +1,132 @@
+"""Run a network in OpenVINO. It is converted from torch once; after that, torch is not imported."""
+
+import logging
+import sys
+import tempfile
+import threading
+import warnings
+import zipfile
+from dataclasses import asdict
+from functools import cache as once
+from pathlib import Path
+from queue import SimpleQueue
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from vqa_pipe.extractors import cache
+from vqa_pipe.extractors.network import Network
+
+# Importing OpenVINO reports a usage event, unless this package is missing: then it uses a silent stub.
+sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
+
+import openvino as ov
+
+if TYPE_CHECKING:
+    import torch
+
+log = logging.getLogger(__name__)
+
+CONVERSION_VERSION = 1  # raise it when `_convert` or `assemble` would give another graph
+KERNEL_CACHE_ENTRIES = 256  # each new picture shape adds kernels; the default keeps 5,000 of every type
+
+_FILES = ("model.xml", "model.bin")
+_converting = threading.Lock()
+
+
+class ConversionError(Exception):
+    """OpenVINO cannot run this network."""
+
+
+@once
+def _core() -> ov.Core:
+    return ov.Core()
+
+
+def best_precision() -> str:
+    return "bf16" if "BF16" in _core().get_property("CPU", "OPTIMIZATION_CAPABILITIES") else "fp32"
+
+
+class OpenVinoEngine:
+    """Serves `slots` calls at once, each on `threads` cores."""
+
+    def __init__(self, network: Network, precision: str, slots: int, threads: int) -> None:
+        settings = {
+            "INFERENCE_PRECISION_HINT": {"bf16": "bf16", "fp32": "f32"}[precision],
+            "NUM_STREAMS": str(slots),
+            "INFERENCE_NUM_THREADS": str(slots * threads),
+            "ENABLE_HYPER_THREADING": "YES",
+            "ENABLE_CPU_PINNING": "NO",  # the cores are shared with other models and the decoders
+            "CPU_RUNTIME_CACHE_CAPACITY": str(KERNEL_CACHE_ENTRIES),
+        }
+        model = _converted(network)
+        try:
+            compiled = _core().compile_model(model, "CPU", settings)
+        except RuntimeError as error:
+            raise ConversionError(_last_line(error)) from error
+        self._one_by_one = 0 not in network.free_axes
+        self._idle: SimpleQueue[ov.InferRequest] = SimpleQueue()
+        for _ in range(slots):
+            self._idle.put(compiled.create_infer_request())
+
+    def run(self, batch: np.ndarray) -> list[np.ndarray]:
+        pieces = np.split(batch, len(batch)) if self._one_by_one else [batch]
+        request = self._idle.get()
+        try:
+            results = [request.infer([piece]).to_tuple() for piece in pieces]
+        finally:
+            self._idle.put(request)
+        return [np.concatenate(parts) if len(parts) > 1 else parts[0] for parts in zip(*results, strict=True)]
+
+    def run_tensor(self, batch: "torch.Tensor") -> list["torch.Tensor"]:
+        import torch
+
+        return [torch.from_numpy(output) for output in self.run(batch.numpy())]
+
+
+def _converted(network: Network) -> ov.Model:
+    """The cache entry is one zip file, so it is replaced atomically and checksummed as it is read."""
+    pixels = network.pixels and asdict(network.pixels)
+    key = [network.name, network.identity, network.shape, network.free_axes, pixels]
+    path = cache.entry("openvino", [*key, CONVERSION_VERSION, ov.get_version()]).with_suffix(".zip")
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return _core().read_model(*map(archive.read, _FILES))
+    except (FileNotFoundError, NotADirectoryError):
+        log.info("Converting %s for OpenVINO, which happens once", network.name)
+    except Exception as error:  # damage can surface as almost any error of zipfile's or OpenVINO's
+        log.warning("Converting %s again, as %s is damaged: %s", network.name, path, _last_line(error))
+    model = _convert(network)
+    try:
+        _save(model, path)
+    except (OSError, RuntimeError) as error:
+        log.warning("Cannot keep the converted model (set VQA_PIPE_CACHE): %s", _last_line(error))
+    return model
+
+
+def _convert(network: Network) -> ov.Model:
+    import torch
+
+    from vqa_pipe.extractors.torch_engine import assemble
+
+    example = torch.zeros(network.shape, dtype=torch.uint8 if network.pixels else torch.float32)
+    shape = [-1 if axis in network.free_axes else size for axis, size in enumerate(network.shape)]
+    with _converting, warnings.catch_warnings(action="ignore"), torch.no_grad():
+        module = assemble(network)
+        try:
+            traced = torch.jit.trace(module, example, check_trace=False)
+            return ov.convert_model(traced, example_input=example, input=[ov.PartialShape(shape)])
+        except Exception as error:  # tracing runs the model's own code
+            raise ConversionError(_last_line(error)) from error
+
+
+def _save(model: ov.Model, path: Path) -> None:
+    with cache.replacing(path) as scratch, tempfile.TemporaryDirectory(dir=path.parent) as folder:
+        ov.save_model(model, Path(folder, _FILES[0]), compress_to_fp16=False)
+        with zipfile.ZipFile(scratch, "w") as archive:
+            for name in _FILES:
+                archive.write(Path(folder, name), name)
+
+
+def _last_line(error: Exception) -> str:
+    return str(error).strip().rpartition("\n")[2] or type(error).__name__

@@ -1,0 +1,72 @@
+"""Run a network in eager torch: the fp32 reference on any device, and half precision on CUDA."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+
+import numpy as np
+import torch
+from torch import nn
+
+from vqa_pipe.extractors.network import Network, Normalisation
+
+
+class FromPixels(nn.Module):
+    """uint8 (B, ..., 3) to normalised float32 (B, 3, ...), which is channels-last in memory."""
+
+    def __init__(self, pixels: Normalisation) -> None:
+        super().__init__()
+        self.mean = nn.Buffer(255 * torch.tensor(pixels.mean))
+        self.std = nn.Buffer(255 * torch.tensor(pixels.std))
+
+    def forward(self, rgb: torch.Tensor) -> torch.Tensor:
+        last = rgb.ndim - 1
+        return ((rgb.float() - self.mean) / self.std).permute(0, last, *range(1, last))
+
+
+def assemble(network: Network) -> nn.Module:
+    """The module that every back end runs, normalisation included."""
+    module = network.build()
+    if network.pixels:
+        module = nn.Sequential(FromPixels(network.pixels), module)
+    return module.eval().requires_grad_(False)
+
+
+def upload(batch: np.ndarray, device: str) -> torch.Tensor:
+    tensor = torch.from_numpy(np.require(batch, requirements=["C", "W"]))
+    if device.startswith("cuda"):
+        return tensor.pin_memory().to(device, non_blocking=True)
+    return tensor.to(device)
+
+
+@contextmanager
+def inference(threads: int) -> Iterator[None]:
+    """Run torch without gradients, and on no more than the calling thread's share of the cores."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(threads)
+    try:
+        with torch.inference_mode():
+            yield
+    finally:
+        torch.set_num_threads(before)
+
+
+class TorchEngine:
+    def __init__(self, network: Network, device: str, half: bool, threads: int) -> None:
+        self.device, self.half, self.threads = device, half, threads
+        self.module = assemble(network).to(device)
+        if half:
+            layouts = {4: torch.channels_last, 5: torch.channels_last_3d}
+            for weight in self.module.parameters():
+                if weight.ndim in layouts:
+                    weight.data = weight.data.contiguous(memory_format=layouts[weight.ndim])
+        elif device.startswith("cuda"):
+            torch.backends.cudnn.allow_tf32 = False  # or "fp32" would convolve with 10-bit fractions
+
+    def run(self, batch: np.ndarray) -> list[np.ndarray]:
+        return [output.cpu().numpy() for output in self.run_tensor(upload(batch, self.device))]
+
+    def run_tensor(self, batch: torch.Tensor) -> list[torch.Tensor]:
+        precision = torch.autocast(batch.device.type, torch.float16) if self.half else nullcontext()
+        with inference(self.threads), precision:
+            outputs = self.module(batch)
+        return [output.float() for output in ([outputs] if torch.is_tensor(outputs) else outputs)]
