@@ -1,0 +1,102 @@
+"""Which questions a head is trained on, which validate it, and which streams it reads."""
+
+import random
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from vqa_pipe.errors import MissingStreamError, VqaPipeError
+from vqa_pipe.heads.metrics import normalise, true_answer
+from vqa_pipe.heads.settings import STREAM_KINDS, TrainSettings
+from vqa_pipe.manifests.questions import Question
+from vqa_pipe.manifests.video import Video
+
+HELD_OUT_SHARE = 0.15
+FEWEST_TO_HOLD_OUT_FROM = 10  # a smaller table needs every question to learn from
+
+
+@dataclass(frozen=True)
+class Selection:
+    train: list[Question]
+    validation: list[Question]
+    held_out: bool  # the validation questions were taken from the training split
+    skipped: int
+    kinds: tuple[str, ...]
+
+
+def select(questions: Sequence[Question], videos: Mapping[str, Video], settings: TrainSettings) -> Selection:
+    wanted = [question for question in questions if question.split != "test"]
+    if all(question.split == "val" for question in wanted):
+        raise VqaPipeError("the table has no questions in the train split")
+    for question in wanted:
+        _check_answer(question)
+
+    kinds_of, paths = {}, {}
+    for video_id in dict.fromkeys(question.video_id for question in wanted):
+        if (video := videos.get(video_id)) is not None:
+            kinds_of[video_id], paths[video_id] = set(video.streams), video.path
+    asked = set(settings.streams or ()) or set().union(*kinds_of.values())
+    kinds = tuple(kind for kind in STREAM_KINDS if kind in asked) or STREAM_KINDS
+
+    needed = (*kinds, "events")
+    usable = [question for question in wanted if kinds_of.get(question.video_id, set()).issuperset(needed)]
+    train = [question for question in usable if question.split != "val"]
+    if not train or (len(usable) < len(wanted) and not settings.skip_missing):
+        raise _unusable(wanted, kinds_of, needed, can_skip=bool(train))
+
+    validation = [question for question in usable if question.split == "val"]
+    held_out = False
+    if not validation:
+        train, validation = _hold_out(train, paths, settings.seed)
+        held_out = bool(validation)
+    return Selection(train, validation, held_out, len(wanted) - len(usable), kinds)
+
+
+def _check_answer(question: Question) -> None:
+    answer = true_answer(question)
+    if question.choices and normalise(answer) not in map(normalise, question.choices):
+        raise VqaPipeError(
+            f"the answer {answer!r} to {question.text!r} about video {question.video_id!r} is not "
+            "among its choices"
+        )
+
+
+def _hold_out(
+    questions: list[Question], paths: Mapping[str, str], seed: int
+) -> tuple[list[Question], list[Question]]:
+    """Split by recording, since clips of one recording look alike and would flatter the score."""
+    if len(questions) < FEWEST_TO_HOLD_OUT_FROM:
+        return questions, []
+    recordings = [each.recording or paths[each.video_id] or each.video_id for each in questions]
+    sizes = Counter(recordings)
+    order = list(sizes)  # in the table's order, so that moving the corpus does not change the split
+    random.Random(seed).shuffle(order)
+    held, count = set(), 0
+    for recording in order:
+        if count < HELD_OUT_SHARE * len(questions) and count + sizes[recording] <= len(questions) / 2:
+            held.add(recording)
+            count += sizes[recording]
+    pairs = list(zip(questions, recordings, strict=True))
+    return [q for q, each in pairs if each not in held], [q for q, each in pairs if each in held]
+
+
+def _unusable(
+    questions: list[Question], kinds_of: Mapping[str, set[str]], needed: Iterable[str], can_skip: bool
+) -> VqaPipeError:
+    """The error for the earliest stage that some video has not been through."""
+    ids = [question.video_id for question in questions]
+    error, problem, command = VqaPipeError, "that are not in the store", "extract"
+    affected = [each for each in ids if each not in kinds_of]
+    for kind in needed:
+        if affected:
+            break
+        affected = [each for each in ids if kind not in kinds_of[each]]
+        error, problem = MissingStreamError, f"that have no {kind}"
+        command = "segment" if kind == "events" else f"extract --{kind} MODEL"
+
+    distinct = list(dict.fromkeys(affected))
+    named = ", ".join(map(repr, distinct[:3])) + (f" and {len(distinct) - 3} more" if distinct[3:] else "")
+    return error(
+        f"{len(affected)} of {len(ids)} questions are about videos {problem}: {named}; "
+        f"run `vqa-pipe {command}`" + (", or train without them with --skip-missing" if can_skip else "")
+    )

@@ -1,0 +1,111 @@
+"""What a training can be told, and the table of heads. Importing this loads neither torch nor NumPy."""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any, Self
+
+from vqa_pipe.errors import UsageError
+
+# Name -> "module:class", a subclass of `contract.Head`. A module is imported when its head is used.
+HEADS = {
+    "tsea": "vqa_pipe.heads.tsea:Tsea",
+}
+
+STREAM_KINDS = ("frames", "regions", "motion")
+
+Value = str | int | float | bool
+
+_TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+
+
+@dataclass(frozen=True)
+class TrainSettings:
+    """`streams` names kinds; None means all that the videos have. `head_settings` may hold text."""
+
+    head: str = "tsea"
+    epochs: int = 30
+    batch_size: int = 32
+    learning_rate: float = 1e-3
+    patience: int = 8
+    seed: int = 0
+    device: str = "auto"
+    streams: tuple[str, ...] | None = None
+    skip_missing: bool = False
+    head_settings: Mapping[str, Value] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.head not in HEADS:
+            raise UsageError(f"unknown head {self.head!r}; the heads are {', '.join(HEADS)}")
+        for name in ("epochs", "batch_size", "patience"):
+            if (value := getattr(self, name)) < 1:
+                raise UsageError(f"--{name.replace('_', '-')} must be at least 1, not {value}")
+        if not 0 < self.learning_rate < math.inf:
+            raise UsageError(f"--learning-rate must be above 0, not {self.learning_rate}")
+        if not 0 <= self.seed < 2**63:
+            raise UsageError(f"--seed must be from 0 to 2^63 - 1, not {self.seed}")
+        check_device(self.device)
+        if self.streams is not None and not (self.streams and set(self.streams) <= set(STREAM_KINDS)):
+            raise UsageError(
+                f"--streams takes one or more of {', '.join(STREAM_KINDS)}, not {','.join(self.streams)!r}"
+            )
+
+
+def check_device(device: str) -> None:
+    if not re.fullmatch(r"auto|cpu|cuda(:(0|[1-9]\d?))?", device):
+        raise UsageError(f"a head runs on --device auto, cpu, cuda or cuda:N, not {device!r}")
+
+
+def bounded(default: float, least: float, below: float = math.inf) -> Any:
+    """A numeric head setting that lies in [least, below)."""
+    return field(default=default, metadata={"bounds": (least, below)})
+
+
+@dataclass(frozen=True)
+class HeadSettings:
+    """The settings of every head. A head adds its own in a subclass; a default's type is the setting's."""
+
+    max_frames: int = bounded(128, 1)
+    max_regions: int = bounded(16, 1)
+    max_events: int = bounded(32, 1)
+    max_words: int = bounded(32, 1)
+    cache_mb: int = bounded(2048, 0)
+    min_steps: int = bounded(20, 1)
+    weight_decay: float = bounded(0.05, 0)
+    label_smoothing: float = bounded(0.1, 0, 1)
+    averaging: float = bounded(0.99, 0, 1)
+
+    @classmethod
+    def parse(cls, given: Mapping[str, Value]) -> Self:
+        """Read values as `--set KEY=VALUE` or a run's JSON gives them."""
+        known = {each.name: each for each in fields(cls)}
+        values = {}
+        for key, value in given.items():
+            try:
+                if key not in known:
+                    raise ValueError("there is no such setting")
+                values[key] = _convert(str(value), known[key].default, known[key].metadata.get("bounds"))
+            except ValueError as error:
+                listing = ", ".join(f"{name}={each.default}" for name, each in known.items())
+                raise UsageError(
+                    f"--set {key}={value}: {error}. The settings and their defaults: {listing}"
+                ) from None
+        return cls(**values)
+
+
+def _convert(text: str, default: Any, bounds: tuple[float, float] | None) -> Any:
+    if isinstance(default, str):
+        return text
+    if isinstance(default, bool):
+        if text.lower() not in _TRUTH:
+            raise ValueError("it takes true or false")
+        return _TRUTH[text.lower()]
+    try:
+        number = type(default)(text)
+    except ValueError:
+        raise ValueError(f"it takes a {'whole number' if isinstance(default, int) else 'number'}") from None
+    least, below = bounds or (-math.inf, math.inf)
+    if not least <= number < below:
+        raise ValueError(f"it must be at least {least}" + (f" and below {below}" if below < math.inf else ""))
+    return number
