@@ -3,6 +3,7 @@
 import ast
 import json
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from string import ascii_lowercase
 
@@ -14,6 +15,11 @@ Reading = Callable[[str, Choices], str | None]  # an answer as written -> the ch
 _COLUMN = re.compile(r"(a|choice|option|)_?(\d{1,2}|(?<!^a)[a-z])")
 _LETTER = re.compile(r"\(?([a-z])[.)]?")
 _INTEGER = re.compile(r"([0-9]{1,3})(?:\.0)?")  # pandas writes 2.0 in a column that has a gap
+
+
+def wording(text: str) -> str:
+    """Text that looks the same, spelled the same: single plain spaces and composed accents."""
+    return unicodedata.normalize("NFC", " ".join(text.split()))
 
 
 def choice_columns(columns: Iterable[str]) -> list[str]:
@@ -35,12 +41,12 @@ def choices_of(row: Row, columns: Sequence[str]) -> Choices:
     """A blank choice keeps its place, because answers may count positions."""
     cell = row["choices"]
     if cell in ("", "[]"):
-        choices = tuple(row[column] for column in columns)
+        choices = tuple(wording(row[column]) for column in columns)
         return choices if any(choices) else ()
     listed = _parse_list(cell) if cell.startswith("[") else cell.split("|")
     if len(listed) < 2:
         raise row.error(f'cannot read two or more choices in {cell[:80]!r}; write ["a", "b"] or a|b')
-    return tuple(str(choice).strip() for choice in listed)
+    return tuple(wording(str(choice)) for choice in listed)
 
 
 def _parse_list(cell: str) -> list[object]:

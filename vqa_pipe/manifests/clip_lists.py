@@ -36,6 +36,7 @@ _TIME_COLUMNS = [
     for names in (("start",), ("end", "stop"))
 ]
 _OTHER_UNITS = re.compile(r"(start|end|stop)_?(time_?)?(ms|millis\w*|min|minutes|frames?)")
+_TOTALS = frozenset({"total", "total:", "totals", "grand total", "sum"})  # a spreadsheet's last row
 _NO_TIME = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "none", "null"})
 _CLOCK = re.compile(r"(?:(\d{1,6}):(?=[0-5]?\d:))?(\d{1,6}):([0-5]?\d(?:[.,]\d+)?)")
 _SECONDS = re.compile(r"\+?((?:\d+[.,]?\d*+|[.,]\d+)(?:e[+-]?\d+)?) ?s?")
@@ -47,6 +48,8 @@ def read_manifest(location: str, image_fps: float | None) -> Iterator[tuple[Clip
     folder = parent(location)
     for row in _open(location):
         path = _path(row.filled("path"), folder)
+        if row["path"].lower() in _TOTALS and not os.path.lexists(path):
+            continue
         start, end = _seconds(row, "start") or 0.0, _seconds(row, "end")
         if end is not None and end <= start:
             raise row.error(f"the end, {row['end']}, is not after the start, {row['start'] or 0}")

@@ -42,22 +42,32 @@ def is_folder(location: str) -> bool:
 def files_below(folder: str, skipped: Counter[str]) -> list[str]:
     """Every file at any depth, as a path relative to the folder, in sorted order."""
     if not is_url(folder):
-        return sorted(_walk(folder, skipped))
+        return sorted(name for name in _walk(folder, skipped) if not name.endswith("/"))
     with _remote(folder) as (fs, path):
         return sorted(_relative(fs.find(path), path))
 
 
 def expand_glob(pattern: str) -> tuple[str, dict[str, bool]]:
     """The folder above the first wildcard, and whether each match, relative to it, is a folder."""
-    root = _MAGIC.split(pattern)[0].rpartition("/")[0]
+    root = _fixed_part(pattern)
     if is_url(pattern):
         with _remote(pattern) as (fs, path):
             found = fs.glob(path, detail=True)
-            top = _MAGIC.split(path)[0].rpartition("/")[0]
+        top = _fixed_part(path)
         matches = {name: found[f"{top}/{name}"]["type"] == "directory" for name in _relative(found, top)}
     else:
-        matches = {name: Path(f"{root}/{name}").is_dir() for name in _relative(_local_glob(pattern), root)}
+        found = _local_glob(glob.escape(root) + pattern[len(root) :])
+        matches = {name: Path(f"{root}/{name}").is_dir() for name in _relative(found, root)}
     return root, dict(sorted(matches.items()))
+
+
+def _fixed_part(pattern: str) -> str:
+    """The folders before the first wildcard. The brackets of an existing `[2020] clips` are none."""
+    for wildcard in _MAGIC.finditer(pattern):
+        folder = pattern[: wildcard.start()] + pattern[wildcard.start() :].partition("/")[0]
+        if not os.path.lexists(folder):
+            break
+    return folder.rpartition("/")[0]
 
 
 def _local_glob(pattern: str) -> list[str]:
@@ -70,10 +80,10 @@ def _local_glob(pattern: str) -> list[str]:
     except ValueError as error:
         raise unreadable(pattern, error) from None
     return [
-        f"{folder}/{name}"
-        for folder in glob.glob(head)  # noqa: PTH207
+        f"{folder}{name}".rstrip("/")
+        for folder in glob.glob(f"{head}/")  # noqa: PTH207
         for name in _walk(folder, Counter())
-        if wanted.fullmatch(name)
+        if wanted.fullmatch(name.rstrip("/"))
     ]
 
 
@@ -86,7 +96,10 @@ def _relative(paths: Iterable[str], root: str) -> Iterator[str]:
 
 
 def _walk(root: str, skipped: Counter[str]) -> Iterator[str]:
-    """Each folder is entered once. Links wait until last, so that a folder goes by its own name."""
+    """Every file, and every folder with a final slash.
+
+    Each folder is entered once. Links wait until last, so that a folder goes by its own name.
+    """
     above = Path(root).resolve().parents
     seen = {_identity(folder) for folder in above}
     pending = deque([""])
@@ -103,6 +116,8 @@ def _walk(root: str, skipped: Counter[str]) -> Iterator[str]:
         except OSError:
             skipped["unreadable folders"] += 1
             continue
+        if below:
+            yield below
         for entry in entries:
             if entry.is_dir(follow_symlinks=False):
                 pending.append(f"{below}{entry.name}/")

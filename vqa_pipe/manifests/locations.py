@@ -74,10 +74,10 @@ def as_id(text: str) -> str:
 
 def absolute(location: str, folder: str = "") -> str:
     """A URL, or a normalised absolute path. A relative path starts at `folder`, or the working folder."""
-    if location.startswith("file://"):
-        location = unquote(location.removeprefix("file://").removeprefix("localhost"))
     if is_url(location):
-        return location
+        if not location.startswith("file://"):
+            return location
+        location = unquote(location.removeprefix("file://").removeprefix("localhost"))
     if location.startswith("~/"):
         location = str(Path.home()) + location[1:]
     if not location.startswith("/") and is_url(folder):
@@ -88,16 +88,21 @@ def absolute(location: str, folder: str = "") -> str:
     return os.path.normpath(location.replace("//", "/"))
 
 
+def _without_query(location: str) -> str:
+    """An object's key may hold a question mark, but the path of an HTTP URL may not."""
+    if "?" not in location or not is_url(location):
+        return location
+    return re.split(r"\?" if is_web(location) else r"\?[\w-]+=", location, maxsplit=1)[0]
+
+
 def parent(location: str) -> str:
     """The folder of an absolute location. A query belongs to the file alone."""
-    return (location.partition("?")[0] if is_web(location) else location).rpartition("/")[0] or "/"
+    return _without_query(location).rpartition("/")[0] or "/"
 
 
 def base_name(location: str) -> str:
     """The last part of a path, or of a URL's path."""
-    if is_url(location):
-        location = redact(location)
-    return location.rstrip("/").rpartition("/")[2]
+    return _without_query(location).rstrip("/").rpartition("/")[2]
 
 
 def suffix(location: str) -> str:
@@ -109,8 +114,9 @@ def suffix(location: str) -> str:
 def default_id(location: str, folder: str = "", *, is_folder: bool = False) -> str:
     """The path below `folder`, or the name of what lies elsewhere, without a file's extension."""
     top = folder.rstrip("/") + "/"
-    if is_url(location):
-        location, top = redact(location), redact(top)
+    location = _without_query(location)
+    if "@" in location and is_url(location):
+        location, top = _USER.sub("://", location), _USER.sub("://", top)
     name = location[len(top) :].rstrip("/") if folder and location.startswith(top) else ""
     name = name or base_name(location)
     stem, _, extension = name.rpartition(".")

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from vqa_pipe.errors import VqaPipeError
-from vqa_pipe.manifests.choices import choice_columns, choices_of, name_choices
+from vqa_pipe.manifests.choices import choice_columns, choices_of, name_choices, wording
 from vqa_pipe.manifests.locations import as_id, redact
 from vqa_pipe.manifests.tables import Row, Table, read_table
 
@@ -46,8 +46,8 @@ def read_questions(location: str | os.PathLike[str]) -> list[Question]:
     for row in table:
         question = Question(
             video_id=as_id(row.filled("video_id")),
-            text=row.filled("question"),
-            answer=row["answer"] or None,
+            text=wording(row.filled("question")),
+            answer=wording(row["answer"]) or None,
             split=_split(row),
             type=row["type"] or None,
             choices=choices_of(row, columns),
@@ -89,11 +89,11 @@ def read_predictions(location: str | os.PathLike[str], questions: Sequence[Quest
     table = read_table(location, ["prediction|answer"], [_QUESTION_ID, "video_id", "question"])
     columns = _key_columns(table, questions)
     rows = _match_by_key(table, questions, columns) if columns else _match_by_order(table, questions)
-    predictions = [(row["prediction"] or None) if row else None for row in rows]
+    predictions = [(wording(row["prediction"]) or None) if row else None for row in rows]
 
     chosen = [(at, row) for at, row in enumerate(rows) if row and predictions[at] and questions[at].choices]
     named = name_choices(
-        [(row["prediction"], questions[at].choices) for at, row in chosen],
+        [(predictions[at] or "", questions[at].choices) for at, _ in chosen],
         lambda which, cause: chosen[which][1].error(cause),
     )
     for (at, _), choice in zip(chosen, named, strict=True):
@@ -121,7 +121,7 @@ def _row_key(row: Row, columns: Sequence[str]) -> tuple[str, ...]:
 
 
 def _comparable(column: str, cell: str) -> str:
-    return as_id(" ".join(cell.casefold().split()) if column == "question" else cell)
+    return wording(cell).casefold() if column == "question" else as_id(cell)
 
 
 def _match_by_key(table: Table, questions: Sequence[Question], columns: Sequence[str]) -> list[Row | None]:

@@ -21,7 +21,9 @@ MAX_TITLE_LINES = 50
 DELIMITERS = ",;\t|"
 _NO_DELIMITER = "\x1f"
 _LINE = re.compile(r".*\n|.+")
+_FENCE = re.compile(r"^```\w*$", re.MULTILINE)  # around a table copied from Markdown
 _SPACE = re.compile(r"\s*")
+_SPACE_AFTER_LAST_QUOTE = re.compile(r'" ++$', re.MULTILINE)
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\s]*', re.IGNORECASE)
 _LONG_CELL = f"a cell is longer than the limit of {MAX_CELL_CHARACTERS:,} characters"
 _DEEP_CELL = f"a value is nested deeper than the limit of {MAX_NESTING} levels"
@@ -48,7 +50,8 @@ def read_text(location: str) -> str:
         raise fault(location, error.object.count(b"\n", 0, error.start) + 1, advice) from None
     if "\0" in text:
         raise fault(location, text.count("\n", 0, text.index("\0")) + 1, advice)
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return _FENCE.sub("", text) if text.startswith("```") else text
 
 
 def lines_of(text: str) -> Iterator[str]:
@@ -57,7 +60,7 @@ def lines_of(text: str) -> Iterator[str]:
 
 def delimited_grid(location: str, text: str, needed_in: Callable[[list[str]], int]) -> Grid:
     """The header is the first line that holds the most needed columns, which also tells the delimiter."""
-    lines = lines_of(text)
+    lines = lines_of(_SPACE_AFTER_LAST_QUOTE.sub('"', text))
     top = list(islice(lines, MAX_TITLE_LINES + 1))
     declared = _SEP_LINE.fullmatch(top[0]) if top else None
 
@@ -117,7 +120,9 @@ def _as_list(value: Any) -> list[Any]:
 
 
 def _json_values(location: str, text: str) -> Iterator[tuple[int, Any]]:
-    decoder = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
+    decoder = json.JSONDecoder(
+        parse_int=str, parse_float=str, parse_constant={"Infinity": "inf", "-Infinity": "-inf"}.get
+    )
     line, start, end = 1, 0, 0
     while (space := _SPACE.match(text, end)) and space.end() < len(text):
         line += text.count("\n", start, space.end())
