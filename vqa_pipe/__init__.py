@@ -1,3 +1,45 @@
 """Turn a video corpus into a feature store, events and a trained QA head."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 __version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from vqa_pipe.errors import VqaPipeError as VqaPipeError
+    from vqa_pipe.pipeline.decoding.sampling import sample_frames as sample_frames
+    from vqa_pipe.pipeline.extraction.stage import extract as extract
+    from vqa_pipe.pipeline.qa.asking import ask as ask
+    from vqa_pipe.pipeline.qa.evaluation import evaluate as evaluate
+    from vqa_pipe.pipeline.qa.training import train as train
+    from vqa_pipe.pipeline.segmentation.stage import segment as segment
+    from vqa_pipe.pipeline.store.reader import open_store as open_store
+    from vqa_pipe.pipeline.store.status import status as status
+    from vqa_pipe.pipeline.store.upkeep import collect_garbage as collect_garbage
+    from vqa_pipe.pipeline.store.upkeep import verify as verify
+
+# Each name is imported when it is first used, so that reading a store never loads a decoder or torch.
+_HOMES = {
+    "VqaPipeError": "errors",
+    "sample_frames": "pipeline.decoding.sampling",
+    "extract": "pipeline.extraction.stage",
+    "segment": "pipeline.segmentation.stage",
+    "train": "pipeline.qa.training",
+    "evaluate": "pipeline.qa.evaluation",
+    "ask": "pipeline.qa.asking",
+    "open_store": "pipeline.store.reader",
+    "status": "pipeline.store.status",
+    "verify": "pipeline.store.upkeep",
+    "collect_garbage": "pipeline.store.upkeep",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'vqa_pipe' has no attribute {name!r}")
+    return getattr(import_module(f"vqa_pipe.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

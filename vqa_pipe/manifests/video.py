@@ -27,7 +27,7 @@ class Stream:
     | frames  | times (T,), source_times (T,), features (T, D)                                           |
     | regions | times (R,), source_times (R,), ends (R,), boxes (N, 4), scores, labels, features (N, D)  |
     | motion  | spans (C, 2), features (C, D)                                                            |
-    | events  | spans (M, 2) and, given regions, weights (N,) and pooled (R, D)                          |
+    | events  | spans (M, 2) and, given regions, objects (M, 3), weights (N,) and pooled (R, D)          |
 
     Row r of a regions stream owns regions `ends[r - 1]:ends[r]`, best score first.
     """
@@ -138,14 +138,29 @@ class Video:
     @cached_property
     def focal_weights(self) -> np.ndarray:
         """(N,) each region's share of its frame; index it with `regions[t].rows`."""
-        self.stream("regions")
-        return self.stream("events").read("weights")
+        return self._focus.read("weights")
 
     @cached_property
     def pooled(self) -> np.ndarray:
         """(T, D) each frame's region features under the focal weights; zeros where it has no regions."""
-        row_at = self.regions.row_at
-        return self.stream("events").read("pooled")[row_at]
+        return self._focus.read("pooled")[self.regions.row_at]
+
+    @cached_property
+    def event_objects(self) -> list[list[str]]:
+        """Each event's central objects, up to three, commonest first. Without regions there are none."""
+        if "objects" not in self.stream("events").arrays:
+            return [[] for _ in self.events]
+        names = self.stream("regions").recipe["labels"]
+        return [[names[label] for label in event if label >= 0] for event in self._focus.read("objects")]
+
+    @property
+    def _focus(self) -> Stream:
+        self.stream("regions")
+        if "weights" not in self.stream("events").arrays:
+            raise MissingStreamError(
+                f"video {self.video_id!r} was segmented before it had regions; run `vqa-pipe segment` again"
+            )
+        return self.stream("events")
 
     @property
     def _sampled(self) -> Stream | None:

@@ -1,0 +1,36 @@
+"""`vqa-pipe ask`."""
+
+import json
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import vqa_pipe
+from vqa_pipe.cli import options
+from vqa_pipe.cli.printing import echo
+
+if TYPE_CHECKING:
+    from vqa_pipe.heads.answering import Answer
+
+
+@click.command()
+@click.argument("run")
+@click.argument("video")
+@click.argument("question")
+@options.store
+@options.device
+@options.weights
+@options.as_json
+def ask(as_json: bool, **settings: Any) -> None:
+    """Answer a question. VIDEO is an id in the store, or a file."""
+    answer = vqa_pipe.ask(**options.given(settings))
+    if as_json:
+        click.echo(json.dumps(asdict(answer), indent=2))
+    else:
+        echo(describe_answer(answer))
+
+
+def describe_answer(answer: "Answer") -> str:
+    span = f"from {answer.start:.2f} s to {answer.end:.2f} s"
+    return f"{answer.text}  (confidence {answer.confidence:.0%}, {span})"

@@ -1,0 +1,60 @@
+"""`vqa-pipe train`."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import vqa_pipe
+from vqa_pipe.cli import options
+from vqa_pipe.cli.printing import echo
+from vqa_pipe.heads.settings import HEADS, TrainSettings
+
+if TYPE_CHECKING:
+    from vqa_pipe.heads.trainer import Epoch
+
+DEFAULTS = TrainSettings()
+
+
+def _pairs(_: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
+    for value in values:
+        if "=" not in value:
+            raise click.BadParameter(f"{value!r} is not {option.metavar}")
+    return {key.strip(): value for key, _, value in (value.partition("=") for value in values)}
+
+
+def _commas(_: click.Context, __: click.Parameter, value: str | None) -> tuple[str, ...] | None:
+    return None if value is None else tuple(each.strip() for each in value.split(","))
+
+
+@click.command()
+@click.argument("qa")
+@click.option("--out", required=True, metavar="RUN", help="A new folder for the trained run.")
+@options.store
+@click.option("--head", type=click.Choice(list(HEADS)), help=f"[default: {DEFAULTS.head}]")
+@click.option("--epochs", type=int, help=f"At most this many. [default: {DEFAULTS.epochs}]")
+@click.option(
+    "--patience", type=int, help=f"Stop after this many without gain. [default: {DEFAULTS.patience}]"
+)
+@click.option("--batch-size", type=int, help=f"[default: {DEFAULTS.batch_size}]")
+@click.option("--learning-rate", type=float, help=f"[default: {DEFAULTS.learning_rate}]")
+@click.option("--seed", type=int, help=f"[default: {DEFAULTS.seed}]")
+@options.device
+@click.option("--streams", callback=_commas, metavar="KINDS", help="Such as frames,motion. [default: all]")
+@click.option(
+    "--read", multiple=True, callback=_pairs, metavar="KIND=NAME", help="Read this stream for a kind."
+)
+@click.option(
+    "--set", "head_settings", multiple=True, callback=_pairs, metavar="KEY=VALUE", help="A head setting."
+)
+@click.option("--skip-missing", is_flag=True, help="Go on without the questions whose video has no features.")
+def train(**settings: Any) -> None:
+    """Fit a head on the stored features. QA is a table of video_id, question and answer."""
+    record = vqa_pipe.train(on_epoch=print_epoch, **options.given(settings))
+    score = record.metrics["validation_score"]
+    validation = "" if score is None else f", validation score {score:.1f}"
+    echo(f"Saved {settings['out']}: {record.settings.head}, epoch {record.metrics['best_epoch']}{validation}")
+
+
+def print_epoch(epoch: "Epoch") -> None:
+    validation = "" if epoch.validation_score is None else f", validation {epoch.validation_score:.1f}"
+    echo(f"Epoch {epoch.number}: loss {epoch.loss:.3f}{validation}", err=True)

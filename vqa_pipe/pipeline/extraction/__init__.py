@@ -1,0 +1,1 @@
+"""The `extract` stage: videos in, streams of features out."""

@@ -1,0 +1,162 @@
+"""Pictures to stored rows: batches that span videos, a bounded number of them in flight, written in order."""
+
+import time
+from collections import Counter, deque
+from collections.abc import Mapping
+from concurrent.futures import Executor, Future
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from vqa_pipe.errors import VideoError
+from vqa_pipe.extractors.contract import Extractor, Model
+from vqa_pipe.pipeline.decoding.messages import Picture
+from vqa_pipe.pipeline.running.task import Tally
+from vqa_pipe.pipeline.store.writer import PartWriter
+
+STORED_AS = {"features": np.float16, "boxes": np.float32, "scores": np.float32, "labels": np.int32}
+
+Rows = dict[str, np.ndarray]
+
+
+@dataclass(eq=False)
+class InHand:
+    """A video whose pictures have begun to arrive."""
+
+    unwritten: int = 0  # inputs
+    error: VideoError | None = None
+    regions: Counter[str] = field(default_factory=Counter)  # written so far, by stream
+
+
+class Input(NamedTuple):
+    video: InHand
+    pixels: np.ndarray
+    when: Rows
+
+
+@dataclass
+class Feed:
+    """One stream's place on the conveyor."""
+
+    extractor: Extractor
+    model: Model
+    writer: PartWriter
+    batch: list[Input] = field(default_factory=list)
+    recent: deque[Picture] = field(default_factory=deque)  # for motion: the last window's worth
+    unused: int = 0  # how many of those no window holds yet
+
+
+class Conveyor:
+    def __init__(self, feeds: Mapping[str, Feed], pool: Executor, slots: int, tally: Tally) -> None:
+        self._feeds = feeds
+        self._pool = pool
+        self._slots = slots
+        self._tally = tally
+        self._in_flight: deque[tuple[str, list[Input], Future[tuple[list[Rows | VideoError], float]]]] = (
+            deque()
+        )
+
+    def add(self, video: InHand, picture: Picture) -> None:
+        feed = self._feeds[picture.stream]
+        if feed.extractor.recipe["kind"] != "motion":
+            when = {"times": np.array([picture.time]), "source_times": np.array([picture.source_time])}
+            self._queue(picture.stream, Input(video, picture.rgb, when))
+            return
+        if feed.unused == feed.extractor.window:
+            self._queue_window(picture.stream, video, end=picture.time)
+        if len(feed.recent) == feed.extractor.window:
+            feed.recent.popleft()
+        feed.recent.append(picture)
+        feed.unused += 1
+
+    def end_video(self, video: InHand, duration: float) -> None:
+        """The last motion window ends with the video, so it may overlap the one before."""
+        for stream, feed in self._feeds.items():
+            if feed.recent:
+                self._queue_window(stream, video, end=duration)
+            feed.recent.clear()
+            feed.unused = 0
+
+    def finish(self) -> None:
+        for stream in self._feeds:
+            self._submit(stream)
+        while self._in_flight:
+            self._write_oldest()
+
+    def abandon(self) -> None:
+        """Write what is already computed, and wait for nothing."""
+        for _, _, future in self._in_flight:
+            future.cancel()
+        while self._in_flight and self._in_flight[0][2].done() and not self._in_flight[0][2].cancelled():
+            self._write_oldest()
+
+    def _queue_window(self, stream: str, video: InHand, end: float) -> None:
+        feed = self._feeds[stream]
+        pictures = [picture.rgb for picture in feed.recent]
+        pictures += pictures[-1:] * (feed.extractor.window - len(pictures))
+        feed.unused = 0
+        self._queue(
+            stream, Input(video, np.stack(pictures), {"spans": np.array([[feed.recent[0].time, end]])})
+        )
+
+    def _queue(self, stream: str, new: Input) -> None:
+        feed = self._feeds[stream]
+        if new.video.error:
+            return
+        if feed.batch and feed.batch[0].pixels.shape != new.pixels.shape:  # padding would change the results
+            self._submit(stream)
+        new.video.unwritten += 1
+        feed.batch.append(new)
+        if len(feed.batch) == feed.model.batch_size:
+            self._submit(stream)
+
+    def _submit(self, stream: str) -> None:
+        feed = self._feeds[stream]
+        if feed.batch:
+            self._in_flight.append(
+                (stream, feed.batch, self._pool.submit(_timed_run, feed.model, feed.batch))
+            )
+            feed.batch = []
+        while self._in_flight and (
+            len(self._in_flight) > 2 * self._slots + 2 or self._in_flight[0][2].done()
+        ):
+            self._write_oldest()
+
+    def _write_oldest(self) -> None:
+        stream, batch, future = self._in_flight.popleft()
+        results, seconds = future.result()
+        self._tally.busy_seconds[stream] += seconds / self._slots
+        for (video, _, when), rows in zip(batch, results, strict=True):
+            video.unwritten -= 1
+            if isinstance(rows, VideoError):
+                video.error = video.error or rows
+            elif not video.error:
+                if "boxes" in rows:
+                    video.regions[stream] += len(rows["boxes"])
+                    rows["ends"] = np.array([video.regions[stream]], np.int64)
+                with self._tally.timing("writing"):
+                    self._feeds[stream].writer.append(video, when | rows)
+
+
+def _timed_run(model: Model, batch: list[Input]) -> tuple[list[Rows | VideoError], float]:
+    began = time.perf_counter()
+    return _run(model, [each.pixels for each in batch]), time.perf_counter() - began
+
+
+def _run(model: Model, inputs: list[np.ndarray]) -> list[Rows | VideoError]:
+    """A batch that fails is halved, so that running out of memory, or one bad input, costs no neighbour."""
+    try:
+        return [_storable(rows) for rows in model.run(np.stack(inputs))]
+    except (RuntimeError, ValueError, MemoryError) as error:
+        if len(inputs) == 1:
+            return [VideoError("model failed", f"{type(error).__name__}: {error}".strip()[:300])]
+    return _run(model, inputs[: len(inputs) // 2]) + _run(model, inputs[len(inputs) // 2 :])
+
+
+def _storable(rows: Rows) -> Rows | VideoError:
+    with np.errstate(over="ignore"):
+        stored = {name: values.astype(STORED_AS[name]) for name, values in rows.items()}
+    if all(np.isfinite(values).all() for values in stored.values()):
+        return stored
+    return VideoError("model failed", "its output is not finite in float16; try --precision fp32")

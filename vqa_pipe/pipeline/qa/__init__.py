@@ -1,0 +1,1 @@
+"""The heads, joined to a store: `train`, `evaluate` and `ask`."""

@@ -1,0 +1,69 @@
+"""`ask`: answer one question about a stored video, or a new one."""
+
+import os
+import tempfile
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from vqa_pipe.errors import UsageError, VqaPipeError
+from vqa_pipe.heads.run import RunRecord, read_run
+from vqa_pipe.manifests.clip import Clip
+from vqa_pipe.manifests.locations import absolute, as_id, is_url, redact
+from vqa_pipe.manifests.questions import Question
+from vqa_pipe.pipeline.qa.pinning import open_for, pinned_features
+from vqa_pipe.pipeline.store.nodes import DEFAULT_STORE, Location
+from vqa_pipe.pipeline.store.reader import EXTRACTED_KINDS
+
+if TYPE_CHECKING:
+    from vqa_pipe.heads.answering import Answer
+
+
+def ask(
+    run: Location,
+    video: Location,
+    question: str,
+    store: Location = DEFAULT_STORE,
+    *,
+    device: str = "auto",
+    weights: Location | None = None,
+) -> "Answer":
+    """`video` is an id in the store, or a file, which is extracted as the run's own videos were."""
+    record, video = read_run(Path(run)), os.fspath(video)
+    if not question.strip():
+        raise UsageError("the question is empty")
+    is_file = is_url(video) or Path(video).is_file()
+    video = video if is_file else as_id(video)
+    with tempfile.TemporaryDirectory(prefix="vqa-pipe-ask-") as scratch:
+        if is_file:
+            _extract_as_in_run(record, video, scratch, device, weights)
+        videos = open_for(record, scratch if is_file else store)
+        if not is_file and video not in videos:
+            why = (
+                f"it failed ({videos.failures[video]})"
+                if video in videos.failures
+                else "no file has that name"
+            )
+            raise VqaPipeError(f"{redact(os.fspath(store))} has no video {video!r}, and {why}")
+        from vqa_pipe.heads.answering import Answerer
+
+        (answer,) = Answerer(Path(run), device).answer([Question(video, question)], videos)
+    assert answer is not None
+    return answer
+
+
+def _extract_as_in_run(
+    record: RunRecord, file: str, store: str, device: str, weights: Location | None
+) -> None:
+    from vqa_pipe.pipeline.extraction.options import from_options
+    from vqa_pipe.pipeline.extraction.stage import Execution, extract_clips
+    from vqa_pipe.pipeline.segmentation.stage import segment, settings_of
+
+    pinned = pinned_features(record)
+    choices = {kind: from_options(pinned[kind]["options"]) for kind in EXTRACTED_KINDS if kind in pinned}
+    if weights is not None:
+        choices = {kind: replace(choice, weights_dir=os.fspath(weights)) for kind, choice in choices.items()}
+    clip = Clip(file, absolute(file))
+    for reason in extract_clips([clip], store, choices, Execution(device=device)).failed.values():
+        raise VqaPipeError(reason)
+    segment(store, **asdict(settings_of(pinned["events"]["recipe"])))

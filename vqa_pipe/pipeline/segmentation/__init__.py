@@ -1,0 +1,1 @@
+"""The `segment` stage: focal attention over stored regions, and events."""

@@ -1,0 +1,1 @@
+"""The feature store: immutable zarr parts, and an index that says which rows count."""
