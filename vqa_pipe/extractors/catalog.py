@@ -4,7 +4,7 @@ import math
 from typing import Protocol
 
 from vqa_pipe.errors import UsageError
-from vqa_pipe.extractors import detr, i3d, timm_frames
+from vqa_pipe.extractors import detectron, detr, faster_rcnn, i3d, timm_frames, torchvision_motion
 from vqa_pipe.extractors.contract import Choice, Extractor, Kind
 
 
@@ -20,9 +20,9 @@ class Family(Protocol):
 
 
 FAMILIES: dict[Kind, tuple[Family, ...]] = {
-    "regions": (detr,),
+    "regions": (faster_rcnn, detr, detectron),
     "frames": (timm_frames,),
-    "motion": (i3d,),
+    "motion": (torchvision_motion, i3d),
 }
 
 PRESETS: dict[str, dict[Kind, str | None]] = {

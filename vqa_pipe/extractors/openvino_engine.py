@@ -20,7 +20,7 @@ from vqa_pipe.extractors.network import Network
 # Importing OpenVINO reports a usage event, unless this package is missing: then it uses a silent stub.
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
 
-import openvino as ov
+import openvino as ov  # noqa: E402
 
 if TYPE_CHECKING:
     import torch

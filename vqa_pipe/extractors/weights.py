@@ -12,6 +12,7 @@ from vqa_pipe.extractors import cache
 
 log = logging.getLogger(__name__)
 
+TORCHVISION_URL = "https://download.pytorch.org/models/"
 PATIENCE_SECONDS = 8  # for a silent server; a download that keeps moving may take any time
 
 
@@ -80,12 +81,15 @@ def hub_file(repository: str, name: str, weights_dir: str | None) -> Path:
         raise MissingWeightsError(f"{repository}/{name}", _cannot_fetch(url, error)) from error
 
 
-def published_file(url: str, weights_dir: str | None, cached: Path | None = None) -> Path:
-    """The file at `url`, kept at `cached`: by default in torch's hub cache, where torchvision looks."""
-    name = url.rpartition("/")[2]
+def torchvision_file(name: str, weights_dir: str | None) -> Path:
+    """One of torchvision's checkpoints, kept in torch's hub cache as torchvision itself would."""
     torch_home = Path(os.environ.get("TORCH_HOME") or cache.user_cache() / "torch").expanduser()
-    cached = cached or torch_home / "hub" / "checkpoints" / name
-    if found := _in_folder(weights_dir, name):
+    return published_file(TORCHVISION_URL + name, torch_home / "hub" / "checkpoints" / name, weights_dir)
+
+
+def published_file(url: str, cached: Path, weights_dir: str | None) -> Path:
+    """The file at `url`, which its publisher's library keeps at `cached`."""
+    if found := _in_folder(weights_dir, cached.name):
         return found
     if not cached.is_file():
         _download(url, cached)
