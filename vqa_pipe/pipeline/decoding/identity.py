@@ -7,11 +7,19 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from vqa_pipe.errors import UsageError, VideoError
 from vqa_pipe.manifests.clip import Clip
-from vqa_pipe.manifests.locations import filesystem, frame_files, is_url, is_web, redact, unreadable
+from vqa_pipe.manifests.locations import (
+    base_name,
+    filesystem,
+    frame_files,
+    is_url,
+    is_web,
+    redact,
+    unreadable,
+)
 
 Progress = Callable[[], None]  # called often during long work, to show that it is not stuck
 
@@ -42,7 +50,7 @@ def stamp(clip: Clip) -> str:
         if clip.image_fps is None:
             size, version = _size_and_version(clip.path)
             return f"{size}:{version}"
-        marks = [(Path(file).name, *_size_and_version(file)) for file in files_of(clip)]
+        marks = _frame_marks(clip)
     return f"{sum(size for _, size, _ in marks)}:{_short_hash(repr(marks))}"
 
 
@@ -81,10 +89,9 @@ def files_of(clip: Clip) -> list[str]:
     if clip.image_fps is None:
         return [clip.path]
     with reading(clip.path):
-        files = list(frame_files(clip.path))
-        if not files:
-            _info(clip.path)  # a folder that is gone is missing, not empty
-            raise VideoError("no video", f"{redact(clip.path)} holds no frames")
+        files = frame_files(clip.path)
+    if not files:
+        raise VideoError("no video", f"{redact(clip.path)} holds no numbered frames")
     return files
 
 
@@ -125,22 +132,32 @@ def reading(path: str) -> Iterator[None]:
         raise VideoError("unreadable", str(unreadable(path, error))) from None
 
 
-def _size_and_version(path: str) -> tuple[int, str]:
-    is_file, size, version = _info(path)
-    if not is_file:
-        raise VideoError("unreadable", f"{redact(path)} is not a regular file")
-    return size, version
-
-
-def _info(path: str) -> tuple[bool, int, str]:
-    if not is_url(path):
-        status = os.stat(path)  # noqa: PTH116 (a `Path` costs more than the call, a million times over)
-        return stat.S_ISREG(status.st_mode), status.st_size, str(status.st_mtime_ns)
-    remote, name = filesystem(path)
+def _frame_marks(clip: Clip) -> list[tuple[str, int, str]]:
+    if not is_url(clip.path):
+        return [(base_name(file), *_size_and_version(file)) for file in files_of(clip)]
+    remote, name = filesystem(clip.path)
     remote.invalidate_cache(name)
-    info = remote.info(name)
+    listed = {base_name(info["name"]): info for info in remote.ls(name, detail=True)}  # not a request a frame
+    return [(frame, *_remote_mark(listed[frame])) for frame in map(base_name, files_of(clip))]
+
+
+def _size_and_version(path: str) -> tuple[int, str]:
+    if is_url(path):
+        remote, name = filesystem(path)
+        remote.invalidate_cache(name)
+        info = remote.info(name)
+        if info["type"] == "file":
+            return _remote_mark(info)
+    else:
+        status = os.stat(path)  # noqa: PTH116 (a `Path` costs more than the call, a million times over)
+        if stat.S_ISREG(status.st_mode):
+            return status.st_size, str(status.st_mtime_ns)
+    raise VideoError("unreadable", f"{redact(path)} is not a regular file")
+
+
+def _remote_mark(info: dict[str, Any]) -> tuple[int, str]:
     version = next((info[key] for key in _VERSION_KEYS if info.get(key)), "")
-    return info["type"] == "file", info.get("size") or 0, str(version).strip('"')
+    return info.get("size") or 0, str(version).strip('"')
 
 
 def _short_hash(text: str) -> str:

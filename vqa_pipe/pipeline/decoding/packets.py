@@ -43,6 +43,7 @@ class Packets:
         self._demuxer = self.container.demux(self.stream)
         self._may_break = bool(self.container.format.flags & av.format.Flags.ts_discont.value)
         self._shifts = [(-(2**63), 0)]  # from which timestamp each shift applies
+        self._flags: deque[bool] = deque(maxlen=4)
         self._last_dts: int | None = None
         self._latest: tuple[int, int] | None = None  # the greatest pts so far, and its duration
 
@@ -71,25 +72,33 @@ class Packets:
         self.container.close()
 
     def _admit(self, packet: av.Packet) -> None:
+        self.cut_short = packet.is_corrupt
         if self._may_break:
-            self._close_break(packet)
+            self._mend(packet)
         if packet.pts is None:
             self.all_timed = False
         elif self._latest is None or packet.pts >= self._latest[0]:
             self._latest = (packet.pts, packet.duration or 1)
         else:
             self.reordered = True
-        self.cut_short = packet.is_corrupt
         self.queue.append(packet)
         self.queued_bytes += packet.size
 
-    def _close_break(self, packet: av.Packet) -> None:
-        """Broadcast clocks restart where recordings are joined. A player carries straight on."""
+    def _mend(self, packet: av.Packet) -> None:
+        """Where broadcast recordings are joined, clocks and counters restart. A player carries straight on.
+
+        FFmpeg flags a packet near any jump in the counters. That is damage only if pictures are missing too.
+        """
+        self._flags.append(packet.is_corrupt)
+        packet.is_corrupt = False
         if packet.dts is not None and packet.pts is not None:
-            step = 0 if self._last_dts is None else (packet.dts - self._last_dts) * self.time_base
-            if self._latest and not 0 <= step <= _BREAK_SECONDS:
-                resume = sum(self._latest)
-                self._shifts.append((resume, resume - packet.pts))
+            if self._latest and self._last_dts is not None:
+                step = packet.dts - self._last_dts
+                if not 0 <= step * self.time_base <= _BREAK_SECONDS:
+                    resume = sum(self._latest)
+                    self._shifts.append((resume, resume - packet.pts))
+                elif any(self._flags) and not packet.is_keyframe:
+                    packet.is_corrupt = step > 1.5 * self._latest[1]
             self._last_dts = packet.dts
         _, shift = self._shifts[-1]
         if packet.pts is not None:

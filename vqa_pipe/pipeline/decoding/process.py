@@ -105,9 +105,7 @@ class DecoderProcess:
                     clip = job.popleft().clip
                     failure = self._explain(error, redact(clip.path))
                     self._replace_child()
-                    self._job = deque()  # the new child has no orders until we resume
                     yield Failed(clip, failure)
-                    self._job = job
         except GeneratorExit:
             if self._job is job:
                 self._cancel()
@@ -147,9 +145,10 @@ class DecoderProcess:
 
     def _cancel(self) -> None:
         """Bring the child back to idle, or replace it if that takes long."""
-        if not self._job or self._closed:
-            return
+        unfinished = bool(self._job)
         self._job.clear()
+        if not unfinished or not self._child.started or self._closed:
+            return
         channel, deadline = self._child.channel, time.monotonic() + _CANCEL_SECONDS
         idle = False
         try:

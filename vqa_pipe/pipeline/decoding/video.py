@@ -98,6 +98,8 @@ class VideoReel:
     def _decode(self, packet: av.Packet | None) -> None:
         self._drained = packet is None
         self._decoder.skip_frame = "NONREF" if packet is not None and self._unwanted(packet) else "DEFAULT"
+        if packet is not None and packet.is_corrupt:
+            self._note_damage()
         try:
             frames = self._decoder.decode(packet)
         except av.FFmpegError:
