@@ -6,6 +6,7 @@ from typing import Any
 
 from vqa_pipe.errors import VqaPipeError
 from vqa_pipe.manifests.questions import Question
+from vqa_pipe.manifests.roles import parse_roles, role_overlap
 
 
 def normalise(answer: str) -> str:
@@ -13,15 +14,25 @@ def normalise(answer: str) -> str:
     return answer.strip().casefold()
 
 
+def question_score(question: Question, prediction: str | None) -> float:
+    """From 0 to 1: role overlap for Env-QA, else exact match but for letter case and surrounding space."""
+    truth = true_answer(question)
+    if prediction is None:
+        return 0.0
+    if question.format == "envqa":
+        return role_overlap(parse_roles(question.text, truth), parse_roles(question.text, prediction))
+    return float(normalise(prediction) == normalise(truth))
+
+
 def score(questions: Sequence[Question], predictions: Sequence[str | None]) -> dict[str, Any]:
-    """Exact match in percent, ignoring letter case and surrounding space. None is scored as wrong.
+    """The mean `question_score`, in percent. None is scored as wrong.
 
     Gives "score", "questions" and "unanswered" and, where questions have types, the same three for
     each type under "by_type".
     """
     if not questions:
         raise VqaPipeError("there are no questions to score")
-    outcomes = [_is_right(*pair) for pair in zip(questions, predictions, strict=True)]
+    outcomes = [(question_score(*pair), pair[1] is None) for pair in zip(questions, predictions, strict=True)]
     by_type = defaultdict(list)
     for question, outcome in zip(questions, outcomes, strict=True):
         if question.type:
@@ -40,14 +51,6 @@ def true_answer(question: Question) -> str:
     return question.answer
 
 
-def _is_right(question: Question, prediction: str | None) -> bool | None:
-    truth = normalise(true_answer(question))
-    return None if prediction is None else normalise(prediction) == truth
-
-
-def _tally(outcomes: list[bool | None]) -> dict[str, Any]:
-    return {
-        "score": 100 * outcomes.count(True) / len(outcomes),
-        "questions": len(outcomes),
-        "unanswered": outcomes.count(None),
-    }
+def _tally(outcomes: list[tuple[float, bool]]) -> dict[str, Any]:
+    scores, unanswered = zip(*outcomes, strict=True)
+    return {"score": 100 * sum(scores) / len(scores), "questions": len(scores), "unanswered": sum(unanswered)}

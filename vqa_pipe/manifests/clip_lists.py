@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Iterator
-from math import isfinite
 
 from vqa_pipe.errors import VqaPipeError
 from vqa_pipe.manifests.clip import Clip
@@ -23,24 +22,16 @@ from vqa_pipe.manifests.tables import (
     PARQUET_SUFFIXES,
     TABLE_SUFFIXES,
     MissingColumnError,
-    Row,
     Table,
     read_table,
 )
+from vqa_pipe.manifests.times import TIME_COLUMNS, span_of
 
 LIST_SUFFIXES = frozenset({".txt", ".list", ".lst"})
 MANIFEST_SUFFIXES = TABLE_SUFFIXES | LIST_SUFFIXES
 
-_TIME_COLUMNS = [
-    "|".join(name + unit for name in names for unit in ("", "_time", "_s", "_sec", "_seconds", "_time_s"))
-    for names in (("start",), ("end", "stop"))
-]
 _OTHER_UNITS = re.compile(r"(start|end|stop)_?(time_?)?(ms|millis\w*|min|minutes|frames?)")
 _TOTALS = frozenset({"total", "total:", "totals", "grand total", "sum"})  # a spreadsheet's last row
-_NO_TIME = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "none", "null"})
-_CLOCK = re.compile(r"(?:(\d{1,6}):(?=[0-5]?\d:))?(\d{1,6}):([0-5]?\d(?:[.,]\d+)?)")
-_SECONDS = re.compile(r"\+?((?:\d+[.,]?\d*+|[.,]\d+)(?:e[+-]?\d+)?) ?s?")
-_THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
 
 
 def read_manifest(location: str, image_fps: float | None) -> Iterator[tuple[Clip, bool]]:
@@ -50,9 +41,8 @@ def read_manifest(location: str, image_fps: float | None) -> Iterator[tuple[Clip
         path = _path(row.filled("path"), folder)
         if row["path"].lower() in _TOTALS and not os.path.lexists(path):
             continue
-        start, end = _seconds(row, "start") or 0.0, _seconds(row, "end")
-        if end is not None and end <= start:
-            raise row.error(f"the end, {row['end']}, is not after the start, {row['start'] or 0}")
+        start, end = span_of(row)
+        start = start or 0.0
         is_folder = _is_frames(path, image_fps)
         if is_folder and image_fps is None:
             raise row.error(f"{path} is a folder; give --image-fps if it holds the frames of one video")
@@ -62,7 +52,7 @@ def read_manifest(location: str, image_fps: float | None) -> Iterator[tuple[Clip
 
 def _open(location: str) -> Table:
     try:
-        table = read_table(location, ["path"], ["video_id", *_TIME_COLUMNS])
+        table = read_table(location, ["path"], ["video_id", *TIME_COLUMNS])
     except MissingColumnError:
         if plain := _plain_list(location):
             return plain
@@ -112,20 +102,6 @@ def _is_frames(path: str, image_fps: float | None) -> bool:
     if _is_media(path):
         return False
     return image_fps is not None if is_url(path) else os.path.isdir(path)  # noqa: PTH112
-
-
-def _seconds(row: Row, column: str) -> float | None:
-    cell = row[column].lower()
-    if cell in _NO_TIME:
-        return None
-    if "," in cell and _THOUSANDS.fullmatch(cell):
-        readings = f"{cell.replace(',', '.')} or {cell.replace(',', '')}"
-        raise row.error(f"the {column} {cell!r} is ambiguous; write {readings}")
-    if (match := _SECONDS.fullmatch(cell)) and isfinite(seconds := float(match[1].replace(",", "."))):
-        return seconds
-    if match := _CLOCK.fullmatch(cell):
-        return round(int(match[1] or 0) * 3600 + int(match[2]) * 60 + float(match[3].replace(",", ".")), 9)
-    raise row.error(f"the {column} {row[column][:60]!r} is not a time; write seconds (75.5) or 00:01:15.5")
 
 
 def _span(start: float, end: float | None) -> str:

@@ -1,14 +1,19 @@
 """QA tables, and tables of predictions for them."""
 
 import os
+import sys
 from collections import Counter, defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
-from vqa_pipe.errors import VqaPipeError
+from vqa_pipe.errors import UsageError, VqaPipeError
+from vqa_pipe.manifests import envqa
 from vqa_pipe.manifests.choices import choice_columns, choices_of, name_choices, wording
 from vqa_pipe.manifests.locations import as_id, redact
 from vqa_pipe.manifests.tables import Row, Table, read_table
+from vqa_pipe.manifests.times import TIME_COLUMNS, span_of
+
+FORMATS = ("table", "envqa")
 
 _SPLITS = {
     spelling: split
@@ -20,6 +25,29 @@ _SPLITS = {
     for spelling in spellings.split()
 }
 _QUESTION_ID = "question_id|qid"
+_OPTIONAL = ("split", "type|question_type", "recording", _QUESTION_ID, "choices|options", *TIME_COLUMNS)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class _Cells(Mapping[str, str]):
+    """A row's other cells, without the cost of a dictionary for each row."""
+
+    names: tuple[str, ...] = ()
+    cells: tuple[str, ...] = ()
+
+    def __getitem__(self, name: str) -> str:
+        if name not in self.names:
+            raise KeyError(name)
+        return self.cells[self.names.index(name)]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.names)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+
+_NO_CELLS = _Cells()
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,16 +62,54 @@ class Question:
     choices: tuple[str, ...] = ()
     recording: str | None = None
     question_id: str | None = None
+    start: float | None = None  # seconds within the video, if the question is about a part of it
+    end: float | None = None
+    format: str = "table"  # one of FORMATS; it decides the metric
+    columns: Mapping[str, str] = field(default_factory=lambda: _NO_CELLS, compare=False)  # all the others
 
 
-def read_questions(location: str | os.PathLike[str]) -> list[Question]:
-    """The questions of a QA table, in its order."""
-    optional = ["split", "type|question_type", "recording", _QUESTION_ID, "choices|options"]
-    table = read_table(location, ["video_id", "question", "answer"], optional)
+def read_questions(
+    location: str | os.PathLike[str], format: str | None = None, *, need_answers: bool = True
+) -> list[Question]:
+    """The questions of a QA table, or of a folder of Env-QA's question files, in their order.
+
+    `format` is recognised unless it is given. Without `need_answers`, the answer column may be absent.
+    """
+    if format not in (None, *FORMATS):
+        raise UsageError(f"unknown format {format!r}; choose {' or '.join(FORMATS)}")
+    questions: list[Question] = []
+    for file in envqa.question_files(os.fspath(location)):
+        needed = ["video_id", "question", "answer"] if need_answers else ["video_id", "question"]
+        table = read_table(file, needed, ["answer", *_OPTIONAL])
+        listed = _questions_in(table)
+        recognised = envqa.is_question_file(file, table.columns, (each.video_id for each in listed))
+        questions += _as_envqa(listed, file) if format == "envqa" or (recognised and not format) else listed
+    return questions
+
+
+def _as_envqa(questions: Sequence[Question], file: str) -> Iterator[Question]:
+    split = envqa.split_of(file)
+    # Env-QA scores its few empty answers like any other.
+    blank = "" if any(each.answer for each in questions) else None
+    for each in questions:
+        yield replace(
+            each,
+            answer=each.answer or blank,
+            split=each.split or split,
+            recording=each.recording or sys.intern(envqa.recording_of(each.video_id)),
+            format="envqa",
+        )
+
+
+def _questions_in(table: Table) -> list[Question]:
     columns = choice_columns(table.columns)
+    known = ["video_id", "question", "answer", *columns, *(name.partition("|")[0] for name in _OPTIONAL)]
+    taken = {table.columns.get(name) for name in known}
+    others = tuple(name for name, position in table.columns.items() if name and position not in taken)
     questions: list[Question] = []
     chosen: list[tuple[int, int]] = []  # position and row number, where the answer must name a choice
     for row in table:
+        start, end = span_of(row)
         question = Question(
             video_id=as_id(row.filled("video_id")),
             text=wording(row.filled("question")),
@@ -53,6 +119,9 @@ def read_questions(location: str | os.PathLike[str]) -> list[Question]:
             choices=choices_of(row, columns),
             recording=row["recording"] or None,
             question_id=row["question_id"] or None,
+            start=start,
+            end=end,
+            columns=_Cells(others, tuple(sys.intern(row[name]) for name in others)) if others else _NO_CELLS,
         )
         if question.choices and question.answer:
             chosen.append((len(questions), row.number))
