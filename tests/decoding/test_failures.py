@@ -108,8 +108,9 @@ def test_what_is_not_a_video_says_so(tmp_path):
     [
         "#EXTM3U\n#EXT-X-TARGETDURATION:2\n#EXTINF:2,\n{folder}/other.ts\n#EXT-X-ENDLIST\n",
         "ffconcat version 1.0\nfile other.ts\n",
-        '<?xml version="1.0"?><MPD profiles="urn:mpeg:dash:profile:isoff-on-demand:2011"><Period><AdaptationSet>'
-        "<Representation><BaseURL>{folder}/other.ts</BaseURL></Representation></AdaptationSet></Period></MPD>",
+        '<?xml version="1.0"?><MPD profiles="urn:mpeg:dash:profile:isoff-on-demand:2011"><Period>'
+        "<AdaptationSet><Representation><BaseURL>{folder}/other.ts</BaseURL></Representation>"
+        "</AdaptationSet></Period></MPD>",
     ],
     ids=["hls", "concat", "dash"],
 )
@@ -140,9 +141,10 @@ def test_a_huge_gap_is_refused_before_its_rows(tmp_path):
 
 def test_an_endless_video_is_refused_before_any_row_but_its_clips_are_not(tmp_path):
     path = write_video(tmp_path / "v.mkv", fps=1, times=range(0, 50 * 3600, 3600))
-    pictures, end = answer(path)
+    answers = by_clip(decode([order(path), order(path, 48.5 * 3600, 48.5 * 3600 + 1, name="clip")]))
+    pictures, end = answers["v"]
     assert (pictures, end.error.cause) == ([], "too long")
-    assert numbers(sample_frames(path, start=48.5 * 3600, end=48.5 * 3600 + 1)) == [48] * 4
+    assert numbers(answers["clip"][0]) == [48] * 4
 
 
 def test_an_extreme_shape_is_refused(tmp_path):

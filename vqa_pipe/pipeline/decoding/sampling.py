@@ -61,20 +61,23 @@ def decode(
     orders: Sequence[Order], threads: int = 1, progress: Progress = unwatched
 ) -> Generator[Message, None, None]:
     """Answer the orders for one recording, in the order given. `in_reading_order` gives the cheapest."""
-    answered = 0
-    try:
-        with ExitStack() as cleanup:
-            stopwatch = _stopwatch(time.process_time())
-            source = Source(orders[0].clip, cleanup, progress)
-            for sweep in sweeps(orders):
+    stopwatch = _stopwatch(time.process_time())
+    with ExitStack() as cleanup:
+        try:
+            source, plan = Source(orders[0].clip, cleanup, progress), sweeps(orders)
+        except Exception as error:
+            yield from (_failure(order.clip, error) for order in orders)
+            return
+        for sweep in plan:
+            answered = 0
+            try:
                 with closing(source.reel(sweep, threads)) as reel:
                     cursor = Cursor(reel, source.name)
                     for ticks in sweep.clips:
                         yield from _answer(source, cursor, ticks, stopwatch)
                         answered += 1
-    except Exception as error:
-        for order in orders[answered:]:
-            yield Failed(order.clip, _as_video_error(error, order.clip))
+            except Exception as error:
+                yield from (_failure(ticks.order.clip, error) for ticks in sweep.clips[answered:])
 
 
 def _answer(source: Source, cursor: Cursor, ticks: Ticks, stopwatch: Iterator[float]) -> Iterator[Message]:
@@ -102,7 +105,7 @@ def _stopwatch(started: float) -> Iterator[float]:
         yield started - previous
 
 
-def _as_video_error(error: Exception, clip: Clip) -> VideoError:
-    if isinstance(error, VideoError):
-        return error
-    return VideoError("unreadable", f"{redact(clip.path)}: {type(error).__name__}: {redact(str(error))}")
+def _failure(clip: Clip, error: Exception) -> Failed:
+    if not isinstance(error, VideoError):
+        error = VideoError("unreadable", f"{redact(clip.path)}: {type(error).__name__}: {redact(str(error))}")
+    return Failed(clip, error)
