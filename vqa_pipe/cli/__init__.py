@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from vqa_pipe import __version__
-from vqa_pipe.cli import ask, evaluate, extract, segment, store, train
+from vqa_pipe.cli import ask, evaluate, extract, generate, segment, store, train
 from vqa_pipe.errors import UsageError, VqaPipeError
 
 
@@ -50,5 +50,6 @@ for command in (
     store.status,
     store.verify,
     store.gc,
+    generate.generate,
 ):
     main.add_command(command)
