@@ -15,7 +15,7 @@ from vqa_pipe.pipeline.store.part import Part, read_record, seal_of
 
 THREADS = 8  # the work is waiting for a disk or a network
 # Arrays of one stream that have a row each for the same things.
-ALIGNED = {
+ALIGNED: dict[str, list[tuple[str, ...]]] = {
     "frames": [("times", "source_times", "features")],
     "regions": [("times", "source_times", "ends"), ("boxes", "scores", "labels", "features")],
     "motion": [("spans", "features")],
