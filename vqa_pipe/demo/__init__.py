@@ -1,0 +1,1 @@
+"""The three stages from end to end, on generated videos or on the user's own."""
