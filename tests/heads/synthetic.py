@@ -70,8 +70,8 @@ def naming_task(count=40, **options):
 
 
 def fit(questions, videos, out, *, on_epoch=None, head_settings=None, **settings):
-    """Train a narrow head briefly."""
-    head_settings = {"hidden": 32, "min_steps": 10} | (head_settings or {})
+    """Train a narrow head briefly. These features have too few channels for the default dropout."""
+    head_settings = {"hidden": 32, "min_steps": 10, "feature_dropout": 0.3} | (head_settings or {})
     settings = TrainSettings(**{"epochs": 4, "learning_rate": 0.01} | settings, head_settings=head_settings)
     return train(questions, videos, out, settings, features=FEATURES, on_epoch=on_epoch)
 

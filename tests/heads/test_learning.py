@@ -27,12 +27,12 @@ def test_a_tight_region_budget_keeps_the_focal_object(tmp_path):
 
 
 def test_a_wide_stream_of_noise_does_not_drown_a_useful_one(tmp_path):
-    questions, videos = naming_task(80, kinds=("frames", "motion"))
+    questions, videos = naming_task(160, kinds=("frames", "motion"))
     rng = np.random.default_rng(2)
     for video in videos.values():
         video.streams["frames"].arrays["features"] = np.tile(100 * rng.normal(size=512), (4, 1))
-    fit(questions, videos, tmp_path, epochs=8)
-    assert score_on("test", questions, videos, tmp_path)["score"] >= 80
+    fit(questions, videos, tmp_path, epochs=8, head_settings={"feature_dropout": 0.7})
+    assert score_on("test", questions, videos, tmp_path)["score"] >= 85
 
 
 @pytest.fixture(scope="module")

@@ -164,6 +164,13 @@ def test_an_interrupted_training_leaves_no_run(tmp_path):
     assert not contents(tmp_path)
 
 
+def test_mixed_precision_learns(tmp_path, monkeypatch):
+    """The CPU's autocast stands in for CUDA's."""
+    monkeypatch.setattr("vqa_pipe.heads.optimiser.training_dtype", lambda device: torch.bfloat16)
+    questions, videos = naming_task(kinds=("frames", "regions"))
+    assert fit(questions, videos, tmp_path, device="cpu").metrics["validation_score"] == 100
+
+
 def test_an_absent_gpu_is_an_error(tmp_path):
     with pytest.raises(VqaPipeError, match="--device cpu"):
         fit(*naming_task(), tmp_path, device="cuda:99")

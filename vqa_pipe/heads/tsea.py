@@ -20,8 +20,8 @@ class TseaSettings(HeadSettings):
     hidden: int = bounded(128, 2)
     kernel: int = bounded(3, 1)
     dropout: float = bounded(0.2, 0, 1)
-    feature_dropout: float = bounded(0.5, 0, 1)
-    stream_dropout: float = bounded(0.4, 0, 1)
+    feature_dropout: float = bounded(0.7, 0, 1)
+    stream_dropout: float = bounded(0.3, 0, 1)
 
 
 class Tsea(Head):
