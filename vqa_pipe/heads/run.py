@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -27,6 +27,7 @@ class RunRecord:
     widths: Mapping[str, int]  # kind -> D
     vocabulary: Vocabulary
     metrics: Mapping[str, Any]
+    videos: Mapping[str, Sequence[str]]  # "train" and "val" -> the ids that each used
 
 
 def check_folder(folder: Path) -> None:
@@ -118,6 +119,7 @@ def _parse(document: Mapping[str, Any]) -> RunRecord:
         {kind: int(document["widths"][kind]) for kind in streams},
         Vocabulary(vocabulary["words"], vocabulary["answers"]),
         dict(document["metrics"]),
+        {split: list(map(str, document["videos"][split])) for split in ("train", "val")},
     )
 
 

@@ -23,6 +23,11 @@ class Selection:
     skipped: int
     kinds: tuple[str, ...]
 
+    @property
+    def video_ids(self) -> dict[str, list[str]]:
+        splits = {"train": self.train, "val": self.validation}
+        return {split: sorted({each.video_id for each in questions}) for split, questions in splits.items()}
+
 
 def select(questions: Sequence[Question], videos: Mapping[str, Video], settings: TrainSettings) -> Selection:
     wanted = [question for question in questions if question.split != "test"]

@@ -78,7 +78,8 @@ def train(
 
     used = replace(settings, device=device.type, streams=selection.kinds, head_settings=asdict(head_settings))
     recipes = {kind: features[kind] for kind in (*selection.kinds, "events") if kind in features}
-    write_run(out, RunRecord(used, recipes, widths, vocabulary, _metrics(history, selection)), weights)
+    metrics = _metrics(history, selection)
+    write_run(out, RunRecord(used, recipes, widths, vocabulary, metrics, selection.video_ids), weights)
     return read_run(out)
 
 
