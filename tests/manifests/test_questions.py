@@ -4,7 +4,8 @@ import random
 import pytest
 
 from vqa_pipe.errors import VqaPipeError
-from vqa_pipe.manifests.questions import Question, read_predictions, read_questions
+from vqa_pipe.manifests.predictions import read_predictions
+from vqa_pipe.manifests.questions import Question, read_questions
 
 QA = "video_id,question,answer"
 

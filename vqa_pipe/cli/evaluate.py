@@ -9,25 +9,76 @@ import vqa_pipe
 from vqa_pipe.cli import options
 from vqa_pipe.cli.printing import counted, echo
 
+VIDEOS_NAMED = 3
+CAVEATS = {
+    "missing_video": "Scored as wrong, as the video is not in the store",
+    "lacking_stream": "Scored as wrong, as the video lacks a stream that the run reads",
+    "used_for_training": "Not a held-out score, as the video was used for training",
+    "used_for_early_stopping": "Not a held-out score, as the video was used for early stopping",
+}
+
 
 @click.command()
 @click.argument("qa")
 @click.option("--run", metavar="RUN", help="Score this run's answers.")
 @click.option("--predictions", metavar="FILE", help="Score the answers in this file.")
 @options.store
-@click.option("--split", metavar="train|val|test|all", help="[default: test, or all if QA has no splits]")
+@click.option("--split", metavar="train|val|test|all", help="[default: test, or the only split in QA]")
+@click.option("--by", metavar="COLUMN", multiple=True, help="Also score each value of this column of QA.")
+@click.option("--format", metavar="table|envqa", help="The format of QA. [default: recognised]")
+@click.option("--save-predictions", metavar="FILE", help="Write the answers there. QA need not have any.")
+@click.option("--seed", type=int, help="For the confidence interval's bootstrap. [default: 0]")
 @options.device
 @options.as_json
 def evaluate(as_json: bool, **settings: Any) -> None:
-    """Score a run, or a file of predictions, against the answers in QA."""
+    """Score a run, or a file of predictions, against the answers in QA.
+
+    QA is a table, one of Env-QA's question files, or a folder of them.
+    """
     result = vqa_pipe.evaluate(**options.given(settings))
     if as_json:
         click.echo(json.dumps(result, indent=2))
         return
+    if result["score"] is not None:
+        _print_scores(result)
+    if "models" in result:
+        names = {"regions": "detector"}
+        models = ", ".join(f"{names.get(kind, kind)} {model}" for kind, model in result["models"].items())
+        echo(f"Head {result['head']}; {models}")
+    _print_caveats(result)
+    if settings["save_predictions"]:
+        echo(f"Saved the predictions to {settings['save_predictions']}")
+
+
+def _print_scores(result: dict[str, Any]) -> None:
     echo(f"Score {result['score']:.2f} on {counted(result['questions'], 'question')} ({result['split']})")
-    for name, part in result.get("by_type", {}).items():
-        echo(f"  {part['score']:6.2f}  {name} ({part['questions']:,})")
-    if result["unanswered"]:
-        echo(
-            f"{counted(result['unanswered'], 'question')} had no video or no prediction, and scored as wrong"
-        )
+    interval = result["interval"]
+    spread = (
+        f"95% interval {interval[0]:.2f} to {interval[1]:.2f}"
+        if interval
+        else "no interval for one recording"
+    )
+    echo(f"  {result['metric']}; {spread}")
+    sections = {
+        "type": result.get("by_type"),
+        "role": result.get("by_role"),
+        f"number of events, from {' and '.join(result.get('events_from', ()))}": result.get("by_events"),
+        "room": result.get("by_room"),
+    }
+    for title, groups in [*sections.items(), *result.get("by", {}).items()]:
+        if groups:
+            echo(f"By {title}")
+            for name, group in groups.items():
+                echo(f"  {group['score']:6.2f}  {name or '(empty)'} ({group['questions']:,})")
+
+
+def _print_caveats(result: dict[str, Any]) -> None:
+    if result["without_answer"]:
+        echo(f"Not scored, as QA gives no answer: {counted(result['without_answer'], 'question')}")
+    if "models" not in result and result.get("unanswered"):
+        echo(f"Scored as wrong, as there is no prediction: {counted(result['unanswered'], 'question')}")
+    for key, caveat in CAVEATS.items():
+        if videos := result.get(key, {}).get("videos"):
+            named = ", ".join(videos[:VIDEOS_NAMED])
+            more = f" and {len(videos) - VIDEOS_NAMED:,} more" if videos[VIDEOS_NAMED:] else ""
+            echo(f"{caveat}: {counted(result[key]['questions'], 'question')} about {named}{more}")

@@ -1,8 +1,7 @@
-"""QA tables, and tables of predictions for them."""
+"""QA tables."""
 
 import os
 import sys
-from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -10,7 +9,7 @@ from vqa_pipe.errors import UsageError, VqaPipeError
 from vqa_pipe.manifests import envqa
 from vqa_pipe.manifests.choices import choice_columns, choices_of, name_choices, wording
 from vqa_pipe.manifests.locations import as_id, redact
-from vqa_pipe.manifests.tables import Row, Table, read_table
+from vqa_pipe.manifests.tables import Row, Table, heading_key, read_table
 from vqa_pipe.manifests.times import TIME_COLUMNS, span_of
 
 FORMATS = ("table", "envqa")
@@ -24,8 +23,19 @@ _SPLITS = {
     }.items()
     for spelling in spellings.split()
 }
-_QUESTION_ID = "question_id|qid"
-_OPTIONAL = ("split", "type|question_type", "recording", _QUESTION_ID, "choices|options", *TIME_COLUMNS)
+QUESTION_ID = "question_id|qid"
+_FIELDS = {  # the spellings of each one's column
+    "video_id": "video_id",
+    "text": "question",
+    "answer": "answer",
+    "split": "split",
+    "type": "type|question_type",
+    "recording": "recording",
+    "question_id": QUESTION_ID,
+    "start": TIME_COLUMNS[0],
+    "end": TIME_COLUMNS[1],
+}
+_COLUMNS = (*_FIELDS.values(), "choices|options")
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -80,7 +90,7 @@ def read_questions(
     questions: list[Question] = []
     for file in envqa.question_files(os.fspath(location)):
         needed = ["video_id", "question", "answer"] if need_answers else ["video_id", "question"]
-        table = read_table(file, needed, ["answer", *_OPTIONAL])
+        table = read_table(file, needed, _COLUMNS)
         listed = _questions_in(table)
         recognised = envqa.is_question_file(file, table.columns, (each.video_id for each in listed))
         questions += _as_envqa(listed, file) if format == "envqa" or (recognised and not format) else listed
@@ -103,7 +113,7 @@ def _as_envqa(questions: Sequence[Question], file: str) -> Iterator[Question]:
 
 def _questions_in(table: Table) -> list[Question]:
     columns = choice_columns(table.columns)
-    known = ["video_id", "question", "answer", *columns, *(name.partition("|")[0] for name in _OPTIONAL)]
+    known = [*columns, *(name.partition("|")[0] for name in _COLUMNS)]
     taken = {table.columns.get(name) for name in known}
     others = tuple(name for name, position in table.columns.items() if name and position not in taken)
     questions: list[Question] = []
@@ -146,83 +156,26 @@ def _questions_in(table: Table) -> list[Question]:
     ]
 
 
+def split_named(spelling: str) -> str | None:
+    return _SPLITS.get(spelling.lower())
+
+
 def _split(row: Row) -> str | None:
     cell = row["split"]
-    if cell and cell.lower() not in _SPLITS:
+    if cell and not split_named(cell):
         raise row.error(f"unknown split {cell!r}; write train, val or test, or leave it empty")
-    return _SPLITS.get(cell.lower())
+    return split_named(cell)
 
 
-def read_predictions(location: str | os.PathLike[str], questions: Sequence[Question]) -> list[str | None]:
-    """The prediction for each question, or None where the table has none."""
-    table = read_table(location, ["prediction|answer"], [_QUESTION_ID, "video_id", "question"])
-    columns = _key_columns(table, questions)
-    rows = _match_by_key(table, questions, columns) if columns else _match_by_order(table, questions)
-    predictions = [(wording(row["prediction"]) or None) if row else None for row in rows]
-
-    chosen = [(at, row) for at, row in enumerate(rows) if row and predictions[at] and questions[at].choices]
-    named = name_choices(
-        [(predictions[at] or "", questions[at].choices) for at, _ in chosen],
-        lambda which, cause: chosen[which][1].error(cause),
-    )
-    for (at, _), choice in zip(chosen, named, strict=True):
-        predictions[at] = choice or predictions[at]
-    return predictions
-
-
-def _key_columns(table: Table, questions: Sequence[Question]) -> tuple[str, ...]:
-    if "question_id" in table.columns and all(each.question_id for each in questions):
-        # Some datasets number the questions of each video afresh.
-        if "video_id" in table.columns:
-            return "video_id", "question_id"
-        if len({each.question_id for each in questions}) == len(questions):
-            return ("question_id",)
-    return ("video_id", "question") if {"video_id", "question"} <= table.columns.keys() else ()
-
-
-def _question_key(question: Question, columns: Sequence[str]) -> tuple[str, ...]:
-    cells = {"video_id": question.video_id, "question": question.text, "question_id": question.question_id}
-    return tuple(_comparable(column, cells[column] or "") for column in columns)
-
-
-def _row_key(row: Row, columns: Sequence[str]) -> tuple[str, ...]:
-    return tuple(_comparable(column, row[column]) for column in columns)
-
-
-def _comparable(column: str, cell: str) -> str:
-    return wording(cell).casefold() if column == "question" else as_id(cell)
-
-
-def _match_by_key(table: Table, questions: Sequence[Question], columns: Sequence[str]) -> list[Row | None]:
-    """A question that is asked n times takes its n rows in order, or the one prediction that all agree on."""
-    keys = [_question_key(each, columns) for each in questions]
-    asked = Counter(keys)
-    found: defaultdict[tuple[str, ...], list[Row]] = defaultdict(list)
-    for row in table:
-        if (key := _row_key(row, columns)) in asked:
-            found[key].append(row)
-    if questions and not found:
-        raise VqaPipeError(
-            f"no row of {redact(table.location)} matches a question by {' and '.join(columns)}; "
-            f"the first question has {' and '.join(map(repr, keys[0]))}"
-        )
-    for key, rows in found.items():
-        if len(rows) != asked[key]:
-            if other := next((row for row in rows if row["prediction"] != rows[0]["prediction"]), None):
-                raise other.error(f"a second, different prediction for {' and '.join(map(repr, key))}")
-            rows[:] = rows[:1] * asked[key]
-        rows.reverse()
-    return [found[key].pop() if key in found else None for key in keys]
-
-
-def _match_by_order(table: Table, questions: Sequence[Question]) -> list[Row | None]:
-    advice = "add the column question_id, or video_id and question"
-    rows = list(table)
-    if len(rows) != len(questions):
-        counts = f"{len(rows):,} predictions for {len(questions):,} questions"
-        raise VqaPipeError(f"{redact(table.location)} has {counts}, so they cannot go by order; {advice}")
-    shared = [column for column in ("video_id", "question") if column in table.columns]
-    for row, question in zip(rows, questions, strict=True):
-        if _row_key(row, shared) != _question_key(question, shared):
-            raise row.error(f"its {shared[0]} is not that of the question in the same place; {advice}")
-    return [*rows]
+def column_of(questions: Sequence[Question], name: str) -> list[str]:
+    """Each question's cell in a column of its table, whatever the case and spacing of `name`."""
+    others = dict.fromkeys(column for each in questions for column in each.columns)
+    for column in others:
+        if heading_key(column) == heading_key(name):
+            return [each.columns.get(column, "") for each in questions]
+    filled = [key for key in _FIELDS if any(getattr(each, key) is not None for each in questions)]
+    for attribute in filled:
+        if heading_key(name) in map(heading_key, _FIELDS[attribute].split("|")):
+            return ["" if (cell := getattr(each, attribute)) is None else str(cell) for each in questions]
+    offered = [_FIELDS[attribute].partition("|")[0] for attribute in filled]
+    raise UsageError(f"the questions have no column {name!r}; they have {', '.join([*offered, *others])}")

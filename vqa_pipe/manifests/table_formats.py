@@ -54,6 +54,20 @@ def read_text(location: str) -> str:
     return _FENCE.sub("", text) if text.startswith("```") else text
 
 
+def read_json(location: str) -> Any:
+    """A document that is not a table, with its numbers as numbers."""
+    try:
+        return json.loads(read_text(location))
+    except json.JSONDecodeError as error:
+        raise _invalid_json(location, error) from None
+    except (RecursionError, ValueError):
+        raise VqaPipeError(f"{redact(location)} nests too deeply, or holds too long a number") from None
+
+
+def _invalid_json(location: str, error: json.JSONDecodeError) -> VqaPipeError:
+    return fault(location, error.lineno, f"invalid JSON at column {error.colno}: {error.msg}")
+
+
 def lines_of(text: str) -> Iterator[str]:
     return (match[0] for match in _LINE.finditer(text))
 
@@ -130,9 +144,7 @@ def _json_values(location: str, text: str) -> Iterator[tuple[int, Any]]:
         try:
             value, end = decoder.raw_decode(text, start)
         except json.JSONDecodeError as error:
-            raise fault(
-                location, error.lineno, f"invalid JSON at column {error.colno}: {error.msg}"
-            ) from None
+            raise _invalid_json(location, error) from None
         except RecursionError:
             raise fault(location, line, _DEEP_CELL) from None
         yield line, value

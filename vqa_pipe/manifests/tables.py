@@ -81,7 +81,7 @@ def read_table(
     if not "".join(grid.header).strip():
         raise VqaPipeError(f"{shown} is empty")
 
-    keys = [_key(heading) for heading in grid.header]
+    keys = [heading_key(heading) for heading in grid.header]
     columns = {"_".join(_WORD.findall(each.lower())): position for position, each in enumerate(grid.header)}
     for name in (*needed, *optional):
         spellings = name.split("|")
@@ -107,15 +107,16 @@ def _read_grid(location: str, needed: Sequence[str]) -> formats.Grid:
         return formats.json_grid(location, text)
 
     def needed_in(headings: list[str]) -> int:
-        keys = [_key(heading) for heading in headings]
+        keys = [heading_key(heading) for heading in headings]
         return sum(_spelling_in(keys, name) is not None for name in needed)
 
     return formats.delimited_grid(location, text, needed_in)
 
 
-def _key(heading: str) -> str:
+def heading_key(heading: str) -> str:
+    """What is left of a heading without its case, spacing and punctuation."""
     return "".join(_WORD.findall(heading.lower()))
 
 
 def _spelling_in(keys: list[str], name: str) -> str | None:
-    return next((key for key in map(_key, name.split("|")) if key in keys), None)
+    return next((key for key in map(heading_key, name.split("|")) if key in keys), None)

@@ -1,16 +1,34 @@
 """`evaluate`: score a run or a file of predictions."""
 
+import logging
 import os
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from vqa_pipe.errors import UsageError
-from vqa_pipe.heads import metrics
-from vqa_pipe.heads.run import read_run
+from vqa_pipe.errors import UsageError, VqaPipeError
+from vqa_pipe.heads.metrics import Scores
+from vqa_pipe.heads.run import RunRecord, read_run
+from vqa_pipe.manifests import envqa
 from vqa_pipe.manifests.locations import redact
-from vqa_pipe.manifests.questions import read_predictions, read_questions
-from vqa_pipe.pipeline.qa.pinning import open_for
+from vqa_pipe.manifests.predictions import Predicted, check_destination, read_predictions, write_predictions
+from vqa_pipe.manifests.questions import Question, column_of, read_questions, split_named
+from vqa_pipe.pipeline.qa.pinning import open_for, pinned_features
 from vqa_pipe.pipeline.store.nodes import DEFAULT_STORE, Location
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _Answers:
+    """The predictions, and whatever else their source knows."""
+
+    predictions: Sequence[Predicted]
+    report: dict[str, Any] = field(default_factory=dict)
+    stored_events: Mapping[str, int] = field(default_factory=dict)  # how many, by video
+    trained_on: Sequence[str] = ()
 
 
 def evaluate(
@@ -20,26 +38,150 @@ def evaluate(
     run: Location | None = None,
     predictions: Location | None = None,
     split: str | None = None,
+    by: str | Sequence[str] = (),
+    format: str | None = None,
+    save_predictions: Location | None = None,
+    seed: int = 0,
     device: str = "auto",
 ) -> dict[str, Any]:
-    """Score a run or a predictions file on one split: by default test, or all of a table without splits."""
+    """Score a run or a predictions file on one split: by default test, or the only one that there is.
+
+    The result is what `--json` prints. Its "score" is None if predictions were saved for questions
+    that have no answers.
+    """
     if (run is None) == (predictions is None):
         raise UsageError("give either --run or --predictions")
-    table = read_questions(os.fspath(qa))
-    splits = sorted({question.split for question in table if question.split})
-    split = split or ("test" if splits else "all")
+    if seed < 0:
+        raise UsageError(f"--seed must be 0 or more, not {seed}")
+    qa = os.fspath(qa)
+    table = read_questions(qa, format, need_answers=save_predictions is None)
+    split, questions = _choose_split(qa, table, split)
+    scored = [at for at, question in enumerate(questions) if question.answer is not None]
+    columns = {name: column_of(questions, name) for name in ([by] if isinstance(by, str) else by)}
+    if save_predictions is not None:
+        _check_saving(os.fspath(save_predictions), questions, [*envqa.question_files(qa), predictions])
+    elif not scored:
+        raise VqaPipeError(f"{redact(qa)} has no answers to score; --save-predictions FILE needs none")
+
+    if run is None:
+        answers = _Answers(read_predictions(str(predictions), questions, among=table))
+    else:
+        answers = _answer(Path(run), store, questions, device)
+    if save_predictions is not None:
+        write_predictions(os.fspath(save_predictions), questions, answers.predictions)
+
+    result: dict[str, Any] = {"score": None, "questions": 0, "split": split}
+    result["without_answer"] = len(questions) - len(scored)
+    if scored:
+        known = [questions[at] for at in scored]
+        scores = Scores(known, [answers.predictions[at] for at in scored])
+        is_envqa = known[0].format == "envqa"
+        result |= scores.summary()
+        result |= {"metric": "role overlap" if is_envqa else "exact match", "interval": scores.interval(seed)}
+        if is_envqa:
+            result |= _envqa_breakdown(qa, table, known, scores, answers)
+        if columns:
+            result["by"] = {name: scores.by(cells[at] for at in scored) for name, cells in columns.items()}
+    return result | answers.report
+
+
+def _choose_split(qa: str, table: list[Question], split: str | None) -> tuple[str, list[Question]]:
+    splits = {question.split for question in table}
+    if split is None:
+        split = "test" if len(splits) > 1 else table[0].split or "all"
+    split = split_named(split) or split
     questions = [question for question in table if split in ("all", question.split)]
     if not questions:
-        others = f"its splits are {', '.join(splits)}" if splits else "it has no split column"
-        raise UsageError(f"{redact(os.fspath(qa))} has no {split} questions; {others}")
-    if run is None:
-        return {**metrics.score(questions, read_predictions(str(predictions), questions)), "split": split}
+        named = ", ".join(sorted(filter(None, splits)))
+        others = f"its splits are {named}" if named else "it has no split column"
+        raise UsageError(f"{redact(qa)} has no {split} questions; {others}")
+    return split, questions
 
-    videos = open_for(read_run(Path(run)), store)
+
+def _check_saving(file: str, questions: Sequence[Question], inputs: Sequence[Location | None]) -> None:
+    check_destination(file, questions)
+    if Path(file).resolve() in (Path(each).resolve() for each in inputs if each):
+        raise UsageError(f"--save-predictions would overwrite {file}, which is being read; name another file")
+
+
+def _answer(run: Path, store: Location, questions: Sequence[Question], device: str) -> _Answers:
+    record = read_run(run)
+    stored = open_for(record, store)
+    asked = Counter(question.video_id for question in questions)
+    needed = {*record.widths, "events"}
+    events: dict[str, int] = {}  # how many, in each video that can be answered
+    missing, lacking = [], []
+    for video_id in asked:
+        if (video := stored.get(video_id)) is None:
+            missing.append(video_id)
+        elif not needed <= video.streams.keys():
+            lacking.append(video_id)
+        else:
+            events[video_id] = video.stream("events").arrays["spans"].shape[0]
+
     from vqa_pipe.heads.answering import Answerer
 
-    answers = Answerer(Path(run), device).answer(questions, videos)
-    return {
-        **metrics.score(questions, [answer.text if answer else None for answer in answers]),
-        "split": split,
+    answers = iter(Answerer(run, device).answer([q for q in questions if q.video_id in events], stored))
+    given = (next(answers) if question.video_id in events else None for question in questions)
+
+    def affected(video_ids: Collection[str]) -> dict[str, Any]:
+        return {"questions": sum(asked[each] for each in video_ids), "videos": sorted(video_ids)}
+
+    report = {
+        "head": record.settings.head,
+        "models": _models(record),
+        "missing_video": affected(missing),
+        "lacking_stream": affected(lacking),
+        "used_for_training": affected(asked.keys() & record.videos["train"]),
+        "used_for_early_stopping": affected(asked.keys() & record.videos["val"]),
     }
+    texts = [answer.text if answer else None for answer in given]
+    return _Answers(texts, report, events, record.videos["train"])
+
+
+def _models(record: RunRecord) -> dict[str, str]:
+    """What made each stream that the run depends on."""
+    recipes = {kind: pinned["recipe"] for kind, pinned in pinned_features(record).items()}
+    return {kind: recipe.get("model") or recipe["method"] for kind, recipe in recipes.items()}
+
+
+def _envqa_breakdown(
+    qa: str, table: Sequence[Question], questions: Sequence[Question], scores: Scores, answers: _Answers
+) -> dict[str, Any]:
+    ids = [question.video_id for question in questions]
+    breakdown: dict[str, Any] = {"by_role": scores.by_role()}
+    counts, sources = _event_counts(qa, set(ids), answers.stored_events)
+    if counts:
+        breakdown["by_events"] = scores.by(str(counts.get(each, "unknown")) for each in ids)
+        breakdown["events_from"] = sources
+    if seen := set(map(envqa.room_of, _training_videos(qa, table) or answers.trained_on)):
+        breakdown["by_room"] = scores.by("seen" if envqa.room_of(each) in seen else "unseen" for each in ids)
+    return breakdown
+
+
+def _event_counts(qa: str, ids: set[str], stored: Mapping[str, int]) -> tuple[dict[str, int], dict[str, int]]:
+    """Each video's number of events from the best source that knows it, and how many videos each gave."""
+    sources: dict[str, Mapping[str, int]] = {
+        "ids": {video_id: steps for video_id in ids if (steps := envqa.steps_of(video_id))}
+    }
+    for name in envqa.EVENT_FILES:
+        try:
+            if file := envqa.file_beside(qa, name):
+                sources[name] = envqa.read_event_counts(file)
+        except VqaPipeError as error:  # nobody asked for this file, and it may be something else
+            log.warning("Not used for counting events: %s", error)
+    sources["stored events"] = stored
+    counts: dict[str, int] = {}
+    used = {}
+    for name, known in sources.items():
+        if new := (ids - counts.keys()) & known.keys():
+            counts |= {video_id: known[video_id] for video_id in new}
+            used[name] = len(new)
+    return counts, used
+
+
+def _training_videos(qa: str, table: Sequence[Question]) -> list[str]:
+    training = [question for question in table if question.split == "train"]
+    if not training and (file := envqa.file_beside(qa, envqa.QUESTION_FILES[0])):
+        training = read_questions(file, need_answers=False)
+    return [question.video_id for question in training]
