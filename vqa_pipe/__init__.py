@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from vqa_pipe.errors import VqaPipeError as VqaPipeError
     from vqa_pipe.pipeline.decoding.sampling import sample_frames as sample_frames
     from vqa_pipe.pipeline.extraction.stage import extract as extract
+    from vqa_pipe.pipeline.importing.stage import import_features as import_features
     from vqa_pipe.pipeline.qa.asking import ask as ask
     from vqa_pipe.pipeline.qa.evaluation import evaluate as evaluate
     from vqa_pipe.pipeline.qa.training import train as train
@@ -23,6 +24,7 @@ _HOMES = {
     "VqaPipeError": "errors",
     "sample_frames": "pipeline.decoding.sampling",
     "extract": "pipeline.extraction.stage",
+    "import_features": "pipeline.importing.stage",
     "segment": "pipeline.segmentation.stage",
     "train": "pipeline.qa.training",
     "evaluate": "pipeline.qa.evaluation",

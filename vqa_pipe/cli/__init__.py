@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from vqa_pipe import __version__
-from vqa_pipe.cli import ask, evaluate, extract, generate, segment, store, train
+from vqa_pipe.cli import ask, demo, evaluate, extract, generate, importing, segment, store, train
 from vqa_pipe.errors import UsageError, VqaPipeError
 
 
@@ -43,6 +43,7 @@ def main() -> None:
 
 for command in (
     extract.extract,
+    importing.import_features,
     segment.segment,
     train.train,
     evaluate.evaluate,
@@ -51,5 +52,6 @@ for command in (
     store.verify,
     store.gc,
     generate.generate,
+    demo.demo,
 ):
     main.add_command(command)

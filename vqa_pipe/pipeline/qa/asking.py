@@ -60,6 +60,11 @@ def _extract_as_in_run(
     from vqa_pipe.pipeline.segmentation.stage import segment, settings_of
 
     pinned = pinned_features(record)
+    if any("imported" in stream["recipe"] for stream in pinned.values()):
+        raise VqaPipeError(
+            f"the run was trained on imported features, which vqa-pipe cannot compute for {redact(file)}; "
+            "add that video's features with `vqa-pipe import`, and ask by its id"
+        )
     choices = {kind: from_options(pinned[kind]["options"]) for kind in EXTRACTED_KINDS if kind in pinned}
     if weights is not None:
         choices = {kind: replace(choice, weights_dir=os.fspath(weights)) for kind, choice in choices.items()}

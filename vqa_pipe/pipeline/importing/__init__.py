@@ -1,0 +1,1 @@
+"""The `import` stage: region features that other tools computed, written as a regions stream."""
