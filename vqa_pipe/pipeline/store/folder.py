@@ -145,9 +145,13 @@ class RemoteFolder(Folder):
             filesystem.pipe_file(path, content)
 
     def create(self, key: str, content: bytes) -> None:
-        with self._trying("write to"), suppress(FileExistsError):
+        with self._trying("write to"):
             filesystem, path = self._locate(key)
-            filesystem.pipe_file(path, content, mode="create")
+            try:
+                filesystem.pipe_file(path, content, mode="create")
+            except OSError:  # servers have no one way to say that it exists
+                if not filesystem.exists(path):
+                    raise
 
     def names(self, key: str = "") -> list[str]:
         with self._trying("list"), suppress(FileNotFoundError):

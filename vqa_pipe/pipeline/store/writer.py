@@ -101,6 +101,8 @@ class PartWriter:
         """Of two jobs that start one stream with different recipes, the first to commit gets it."""
         key = f"{self.target.stream}/{METADATA}"
         ours = {"recipe": json.loads(json.dumps(self.target.recipe))}
+        if read_node(self.folder, key) == ours:
+            return
         self.folder.create(key, encode_node(ours))
         if read_node(self.folder, key) not in (ours, None):
             raise VqaPipeError(
