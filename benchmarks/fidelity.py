@@ -36,9 +36,13 @@ FRAMES = Choice("frames", PRESETS["light"]["frames"], fps=4)
 REGIONS = Choice("regions", PRESETS["light"]["regions"], fps=4, max_regions=100, min_score=0)
 
 
+def natural_videos(data: Path) -> list[Path]:
+    return sorted(path for path in (data / "natural").iterdir() if path.suffix != ".tsv")
+
+
 def pictures(paths: Sequence[Path], view: View, end: float | None = None) -> Iterator[list[np.ndarray]]:
     """Each file's pictures, as the pipeline would feed them to a model."""
-    with contextlib.closing(DecoderProcess()) as decoder:
+    with DecoderProcess() as decoder:
         for path in paths:
             messages = list(
                 decoder.decode([Order(Clip(path.stem, str(path.absolute()), end=end), {"": view})])
@@ -131,7 +135,7 @@ def main() -> int:
     if "VQA_PIPE_DATA" not in os.environ:
         sys.exit(__doc__)
     data = Path(os.environ["VQA_PIPE_DATA"])
-    videos = sorted(path for path in (data / "natural").iterdir() if path.suffix != ".tsv")
+    videos = natural_videos(data)
     print(f"Fast path: {Runtime().description}")
     against_fp32, against_timm = frames_cosines(videos, SECONDS_PER_VIDEO)
     met = [

@@ -54,10 +54,9 @@ def find(choice: Choice) -> Extractor | None:
     )
 
     def load(runtime: Runtime) -> Model:
-        with warnings.catch_warnings(action="ignore"):
-            from vqa_pipe.extractors.detectron_network import Detectron
+        from vqa_pipe.extractors.detectron_network import Detectron
 
-            detector = Detectron(choice, config.clone(), path, runtime.device)
+        detector = Detectron(choice, config.clone(), path, runtime.device)
         return detector.load(choice, runtime, name, [digest, config_sha256, len(labels), DEFINITION], pixels)
 
     recipe = make_recipe(choice, name, digest, view, pixels, config_sha256=config_sha256, labels=labels)
@@ -83,7 +82,9 @@ def _locate(name: str) -> tuple[Path, str | None]:
 def _read(path: Path) -> tuple[Any, str]:
     """The configuration, and a hash of what it says of the model, whatever detectron2's defaults."""
     from detectron2.config import get_cfg
+    from detectron2.utils.file_io import PathManager
 
+    PathManager.set_logging(False)  # iopath's telemetry hook has no back end, and logs a traceback to say so
     config = get_cfg()
     try:
         written = config.load_yaml_with_base(str(path), allow_unsafe=False)

@@ -1,15 +1,19 @@
 """detectron2's `GeneralizedRCNN`, opened up so that each detection keeps the feature of its proposal."""
 
+import warnings
 from pathlib import Path
 from typing import Any
 
-from detectron2.modeling import Res5ROIHeads, build_model
+from detectron2.modeling import build_model
+from detectron2.modeling.roi_heads import Res5ROIHeads
 from detectron2.structures import Boxes, Instances
 from torch import Tensor, nn
 
 from vqa_pipe.extractors import checkpoint
 from vqa_pipe.extractors.contract import Choice
 from vqa_pipe.extractors.two_stage import BoxHead, Scene, Trunk, TwoStage
+
+warnings.filterwarnings("ignore", "torch.meshgrid: in an upcoming release")  # from its anchor generator
 
 # Older checkpoints hold these constants, which detectron2 now takes from the configuration.
 _FROM_CONFIG = ("pixel_mean", "pixel_std", "proposal_generator.anchor_generator.cell_anchors")

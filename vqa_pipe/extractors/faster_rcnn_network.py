@@ -28,8 +28,6 @@ class TorchvisionDetector(TwoStage):
                 "Give one class name for each, in order, leaving out the background."
             )
         model = torchvision.models.get_model(name, weights=None, weights_backbone=None, num_classes=classes)
-        # torchvision renames the keys of older checkpoints unless told that they are new, and the
-        # marks that would tell it are lost here. It leaves keys that are already new as they are.
         checkpoint.load(model.eval(), state, path)
         for module in model.modules():
             if zero_eps and isinstance(module, nn.BatchNorm2d):

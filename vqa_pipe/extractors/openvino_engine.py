@@ -63,7 +63,7 @@ class OpenVinoEngine:
         try:
             compiled = _core().compile_model(model, "CPU", settings)
         except RuntimeError as error:
-            raise ConversionError(_last_line(error)) from error
+            raise ConversionError(_gist(error)) from error
         self._one_by_one = 0 not in network.free_axes
         self._idle: SimpleQueue[ov.InferRequest] = SimpleQueue()
         for _ in range(slots):
@@ -95,29 +95,32 @@ def _converted(network: Network) -> ov.Model:
     except (FileNotFoundError, NotADirectoryError):
         log.info("Converting %s for OpenVINO, which happens once", network.name)
     except Exception as error:  # damage can surface as almost any error of zipfile's or OpenVINO's
-        log.warning("Converting %s again, as %s is damaged: %s", network.name, path, _last_line(error))
+        log.warning("Converting %s again, as %s is damaged: %s", network.name, path, _gist(error))
     model = _convert(network)
     try:
         _save(model, path)
     except (OSError, RuntimeError) as error:
-        log.warning("Cannot keep the converted model (set VQA_PIPE_CACHE): %s", _last_line(error))
+        log.warning("Cannot keep the converted model (set VQA_PIPE_CACHE): %s", _gist(error))
     return model
 
 
 def _convert(network: Network) -> ov.Model:
     import torch
+    from openvino.tools.ovc.logger import get_logger_state, restore_logger_state
 
     from vqa_pipe.extractors.torch_engine import assemble
 
     example = torch.zeros(network.shape, dtype=torch.uint8 if network.pixels else torch.float32)
     shape = [-1 if axis in network.free_axes else size for axis, size in enumerate(network.shape)]
     with _converting, warnings.catch_warnings(action="ignore"), torch.no_grad():
-        module = assemble(network)
+        module, logging_state = assemble(network), get_logger_state()
         try:
             traced = torch.jit.trace(module, example, check_trace=False)
             return ov.convert_model(traced, example_input=example, input=[ov.PartialShape(shape)])
         except Exception as error:  # tracing runs the model's own code
-            raise ConversionError(_last_line(error)) from error
+            raise ConversionError(_gist(error)) from error
+        finally:
+            restore_logger_state(logging_state)  # a failed conversion leaves the root logger muted
 
 
 def _save(model: ov.Model, path: Path) -> None:
@@ -128,5 +131,7 @@ def _save(model: ov.Model, path: Path) -> None:
                 archive.write(Path(folder, name), name)
 
 
-def _last_line(error: Exception) -> str:
-    return str(error).strip().rpartition("\n")[2] or type(error).__name__
+def _gist(error: Exception) -> str:
+    """One line of a message that may fill a page. OpenVINO starts its findings with dashes."""
+    lines = str(error).strip().splitlines() or [type(error).__name__]
+    return next((line[3:] for line in lines if line.startswith("-- ")), lines[-1])

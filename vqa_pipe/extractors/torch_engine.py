@@ -1,5 +1,6 @@
 """Run a network in eager torch: the fp32 reference on any device, and half precision on CUDA."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 
@@ -38,16 +39,37 @@ def upload(batch: np.ndarray, device: str) -> torch.Tensor:
     return tensor.to(device)
 
 
+class _ThreadCount:
+    """torch's thread count outlives the thread that sets it, so the last call to leave puts it back."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._calls = 0
+        self._original = torch.get_num_threads()
+
+    @contextmanager
+    def lowered_to(self, threads: int) -> Iterator[None]:
+        with self._lock:
+            self._calls += 1
+            if torch.get_num_threads() != threads:
+                torch.set_num_threads(threads)
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._calls -= 1
+                if not self._calls:
+                    torch.set_num_threads(self._original)
+
+
+_thread_count = _ThreadCount()
+
+
 @contextmanager
 def inference(threads: int) -> Iterator[None]:
     """Run torch without gradients, and on no more than the calling thread's share of the cores."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(threads)
-    try:
-        with torch.inference_mode():
-            yield
-    finally:
-        torch.set_num_threads(before)
+    with _thread_count.lowered_to(threads), torch.inference_mode():
+        yield
 
 
 class TorchEngine:
