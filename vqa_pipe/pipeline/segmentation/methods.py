@@ -1,8 +1,20 @@
 """Ways to cut a video into events. Each gives the cuts' times, rising, and strictly inside the video."""
 
+import math
+
 import numpy as np
 
+from vqa_pipe.pipeline.segmentation.appearance import appearances, rate_of
+from vqa_pipe.pipeline.segmentation.change_points import change_points
 from vqa_pipe.pipeline.segmentation.scene import Scene
+
+
+def where_appearance_changes(scene: Scene) -> np.ndarray:
+    """The default: change points in the frame features and the steady central objects, taken together."""
+    times, settings = scene.video.times, scene.settings
+    rate = rate_of(times)
+    shortest = math.ceil(min(settings.min_length * rate, len(times)) - 1e-6)
+    return times[change_points(appearances(scene), settings.penalty * rate, max(shortest, 1))]
 
 
 def where_objects_change(scene: Scene) -> np.ndarray:

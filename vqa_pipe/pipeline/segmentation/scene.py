@@ -47,7 +47,7 @@ class Scene:
         """(N,) focal attention. A frame's weights sum to 1, unless epsilon leaves them all at 0."""
         raw = np.where(self.in_focus, self.settings.epsilon, 1 - self.settings.epsilon)
         totals = np.bincount(self.rows, raw)[self.rows]
-        return np.divide(raw, totals, out=np.zeros_like(raw), where=totals > 0).astype(np.float32)
+        return np.divide(raw, totals, out=np.zeros(len(raw)), where=totals > 0).astype(np.float32)
 
     def pooled(self) -> Iterator[np.ndarray]:
         """(R, D) each frame's weighted sum of region features, a block of rows at a time."""

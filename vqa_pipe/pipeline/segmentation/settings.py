@@ -14,10 +14,18 @@ class Method(NamedTuple):
 
 
 METHODS = {
+    "changes": Method(
+        "vqa_pipe.pipeline.segmentation.methods:where_appearance_changes",
+        needs=("frames", "regions"),
+        settings=("penalty", "min_length", "revision"),
+    ),
     "objects": Method("vqa_pipe.pipeline.segmentation.methods:where_objects_change", needs=("regions",)),
     "windows": Method("vqa_pipe.pipeline.segmentation.methods:at_fixed_intervals", settings=("window",)),
 }
 FOCUS_SHAPES = ("circle", "band")
+REVISION = 1  # of the method `changes`: raise it with any edit to its code or constants that can move a cut
+MOST_PENALTY = 1_000_000
+MOST_MIN_LENGTH = 60  # the work per row grows with it
 
 
 @dataclass(frozen=True)
@@ -27,6 +35,9 @@ class SegmentSettings:
     tau: float = 0.25  # the focus's radius, where the picture's sides are 1
     epsilon: float = 0.8  # the weight of a box in focus; one outside has 1 - epsilon
     min_score: float = 0.5  # weaker detections get focal weight, but do not count as central objects
+    penalty: float = 0.175  # what a cut must save, in squared distance between unit vectors times seconds
+    min_length: float = 1.0  # seconds
+    revision: int = REVISION  # only a stored recipe names another
     window: float = 2.0  # seconds
 
     def __post_init__(self) -> None:
@@ -37,5 +48,16 @@ class SegmentSettings:
         for name in ("tau", "epsilon", "min_score"):
             if not 0 <= (value := getattr(self, name)) <= 1:
                 raise UsageError(f"--{name.replace('_', '-')} must be from 0 to 1, not {value}")
+        if not 0 < self.penalty <= MOST_PENALTY:
+            raise UsageError(f"--penalty must be above 0 and at most {MOST_PENALTY:,}, not {self.penalty}")
+        if not 0 <= self.min_length <= MOST_MIN_LENGTH:
+            raise UsageError(
+                f"--min-length must be from 0 to {MOST_MIN_LENGTH} seconds, not {self.min_length}"
+            )
+        if self.revision != REVISION:
+            raise UsageError(
+                f"these events need revision {self.revision} of --method changes, and this release has "
+                f"{REVISION}; use the release that made them, or segment and train again"
+            )
         if not 0.01 <= self.window < math.inf:
             raise UsageError(f"--window must be at least 0.01 seconds, not {self.window}")

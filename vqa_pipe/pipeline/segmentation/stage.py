@@ -9,7 +9,7 @@ from vqa_pipe.pipeline.running.backlog import Backlog, Progress
 from vqa_pipe.pipeline.running.local import run_locally
 from vqa_pipe.pipeline.running.shards import shard_filter
 from vqa_pipe.pipeline.running.task import Tally
-from vqa_pipe.pipeline.segmentation.settings import METHODS, SegmentSettings
+from vqa_pipe.pipeline.segmentation.settings import METHODS, REVISION, SegmentSettings
 from vqa_pipe.pipeline.segmentation.task import SegmentTask, StoredVideo
 from vqa_pipe.pipeline.store import upkeep
 from vqa_pipe.pipeline.store.damage import Findings, find_damage
@@ -71,12 +71,24 @@ def repair_events(before: Index, findings: Findings) -> None:
     index = Index(before.folder)
     hurt = {video_id for damage in findings.damage for video_id in damage.video_ids}
     for stream, part in before.streams.items():
-        if before.kind(stream) == "events":
+        if before.kind(stream) == "events" and _can_redo(part.recipe):
             damaged = findings.damaged_ids(stream)
             had = (video_id for video_id in sorted(hurt) if before.current(stream, video_id))
             due = [video_id for video_id in had if video_id in damaged or not index.current(stream, video_id)]
-            inputs = {kind: name for kind, name in part.options.items() if name}
-            _run(index, _make_task(index, settings_of(part.recipe), inputs), due)
+            segment_again(index, part.recipe, part.options, due)
+
+
+def segment_again(
+    index: Index, recipe: Mapping[str, Any], inputs: Mapping[str, str | None], video_ids: list[str]
+) -> None:
+    """Cut these videos exactly as a stored segmentation was cut, without making it the default."""
+    streams = {kind: name for kind, name in inputs.items() if name}
+    _run(index, _make_task(index, settings_of(recipe), streams), video_ids)
+
+
+def _can_redo(recipe: Mapping[str, Any]) -> bool:
+    """Not if the events were imported, or were cut by another release."""
+    return recipe.get("method") in METHODS and recipe.get("revision", REVISION) == REVISION
 
 
 def settings_of(recipe: Mapping[str, Any]) -> SegmentSettings:
@@ -105,7 +117,7 @@ def _make_task(index: Index, settings: SegmentSettings, chosen: Mapping[str, str
     unread = {name for other in METHODS.values() for name in other.settings} - set(method.settings)
     recipe = {
         "kind": "events",
-        **{name: _plain(value) for name, value in asdict(settings).items() if name not in unread},
+        **{name: _plain(name, value) for name, value in asdict(settings).items() if name not in unread},
         "inputs": {kind: digest(recipe) for kind, recipe in recipes.items()},
     }
     inputs = {"regions": None} | {kind: chosen[kind] for kind in kinds}
@@ -113,8 +125,9 @@ def _make_task(index: Index, settings: SegmentSettings, chosen: Mapping[str, str
     return SegmentTask(index.folder, target, settings, recipes)
 
 
-def _plain(value: Any) -> Any:
-    return float(value) if isinstance(value, int) else value  # so that window=2 and window=2.0 are one recipe
+def _plain(name: str, value: Any) -> Any:
+    """So that window=2 and window=2.0 are one recipe."""
+    return float(value) if SegmentSettings.__annotations__[name] is float else value
 
 
 def _run(

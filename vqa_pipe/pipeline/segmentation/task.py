@@ -60,10 +60,12 @@ class SegmentTask:
     def give_up(self, job: StoredVideo) -> Tally:
         return Tally(failed={job.source.video_id: "it kills the worker that takes it"})
 
+    def find_cuts(self, scene: Scene) -> np.ndarray:
+        return resolve_name(METHODS[str(self.settings.method)].function)(scene)
+
     def _segment(self, video: Video, writer: PartWriter) -> None:
         scene = Scene(video, self.settings)
-        cuts = resolve_name(METHODS[str(self.settings.method)].function)(scene)
-        edges = np.concatenate([[0], cuts, [video.duration]])
+        edges = np.concatenate([[0], self.find_cuts(scene), [video.duration]])
         spans = np.column_stack([edges[:-1], edges[1:]])
         writer.append(video.video_id, {"spans": spans})
         if "regions" in video.streams:
