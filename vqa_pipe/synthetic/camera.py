@@ -1,4 +1,4 @@
-"""Film a story: in each event the camera turns to a thing, a hand acts on it, and the result stays in view."""
+"""Film a story: in each event the camera turns to a thing, a hand acts on it, and the result is shown."""
 
 from collections.abc import Iterable, Iterator
 from math import pi, sin
@@ -68,7 +68,8 @@ def write_video(path: Path, pictures: Iterable[Image.Image]) -> None:
         # With one thread the file does not depend on how many cores made it.
         options = {"preset": "ultrafast", "crf": "23", "threads": "1"}
         stream = container.add_stream("libx264", rate=FPS, options=options)
-        stream.width, stream.height, stream.pix_fmt = WIDTH, HEIGHT, "yuv420p"
+        codec = stream.codec_context
+        codec.width, codec.height, codec.pix_fmt = WIDTH, HEIGHT, "yuv420p"
         frame = av.VideoFrame(WIDTH, HEIGHT, "rgb24")  # one frame, so that its converter is set up once
         for index, picture in enumerate(pictures):
             frame.planes[0].update(picture.tobytes())
