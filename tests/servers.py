@@ -73,7 +73,7 @@ def s3_server(folder):
 
 
 @contextmanager
-def dask_cluster(folder, workers):
+def dask_cluster(folder, workers, threads=1, restarting=False):
     """`dask scheduler` and `dask worker`, as a user starts them. Gives the address and the workers."""
     from distributed import Client
 
@@ -81,7 +81,8 @@ def dask_cluster(folder, workers):
     address = f"tcp://127.0.0.1:{port}"
     dask = [sys.executable, "-m", "dask"]
     loopback = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-    worker = [*dask, "worker", address, "--nthreads", 1, "--no-nanny", "--memory-limit", 0, *loopback]
+    worker = [*dask, "worker", address, "--nthreads", threads, "--memory-limit", 0, *loopback]
+    worker.append("--nanny" if restarting else "--no-nanny")
     with ExitStack() as stack:
         stack.enter_context(
             running([*dask, "scheduler", "--port", port, *loopback], folder / "scheduler.log")

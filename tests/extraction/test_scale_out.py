@@ -1,6 +1,8 @@
 import gzip
 import os
+import shutil
 import signal
+import time
 from typing import NamedTuple
 
 import psutil
@@ -12,6 +14,8 @@ from tests.servers import ACCESS_KEY, SECRET_KEY, dask_cluster, free_ports, s3_s
 from vqa_pipe.pipeline.running.backlog import Backlog
 from vqa_pipe.pipeline.running.cluster import run_on_cluster
 from vqa_pipe.pipeline.running.task import Tally
+from vqa_pipe.pipeline.store.folder import open_folder
+from vqa_pipe.pipeline.store.nodes import restore_root
 
 VIDEOS = 12
 
@@ -110,8 +114,13 @@ class Job(NamedTuple):
 
 
 class DeadlyTask:
+    def __init__(self, store):
+        self.folder = open_folder(store)
+        restore_root(self.folder)
+
     def __call__(self, jobs, turn):
         for job in turn.share_of(jobs, lambda: 0):
+            time.sleep(0.5)  # so that its neighbour is under way too
             if job.video_ids == ["poison"]:
                 os.kill(os.getpid(), signal.SIGKILL)
         return Tally(done=turn.taken)
@@ -120,9 +129,14 @@ class DeadlyTask:
         return Tally(failed={job.video_ids[0]: "deadly"})
 
 
-def test_a_job_that_kills_every_worker_fails_alone(tmp_path, monkeypatch):
+def test_a_job_that_kills_every_worker_fails_alone(tmp_path, store, monkeypatch):
     monkeypatch.setenv("DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES", "0")
-    backlog = Backlog([Job([name], 1) for name in ["poison", *"abcdefghijk"]], None)
-    with dask_cluster(tmp_path, workers=3) as (address, _):
-        run_on_cluster(DeadlyTask(), backlog, address, lambda _: 1)
-    assert (backlog.tally.done, backlog.tally.failed) == (11, {"poison": "deadly"})
+    backlog = Backlog([Job([name], 1) for name in ["poison", "innocent"]], None)
+    with dask_cluster(tmp_path, workers=1, threads=2, restarting=True) as (address, _):
+        run_on_cluster(DeadlyTask(store), backlog, address, lambda threads: threads)
+        assert (backlog.tally.done, backlog.tally.failed) == (1, {"poison": "deadly"})
+
+        unshared = DeadlyTask(tmp_path / "unshared")
+        shutil.rmtree(tmp_path / "unshared")
+        with pytest.raises(vqa_pipe.VqaPipeError, match="does not see the store"):
+            run_on_cluster(unshared, Backlog([Job(["a"], 1)], None), address, lambda threads: threads)

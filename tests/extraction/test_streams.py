@@ -121,11 +121,11 @@ def test_the_real_corpora_extract(data, store):
 
 
 def test_batches_span_videos_but_not_shapes_and_a_bad_input_fails_alone():
-    batches, written = [], []
+    batches, written, device_lost = [], [], False
 
     def run(pixels):
         batches.append(pixels[:, 0, 0, 0].tolist())
-        if (pixels == 6).any():
+        if (pixels == 6).any() or device_lost:
             raise RuntimeError("out of memory")
         return [{"features": np.full((1, 1), 1e9 if each.max() == 8 else each.max())} for each in pixels]
 
@@ -133,7 +133,11 @@ def test_batches_span_videos_but_not_shapes_and_a_bad_input_fails_alone():
         def append(self, video, rows):
             written.append(rows["features"].item())
 
-    feed = Feed(Extractor({"kind": "frames"}, View(4), load=None), Model(run, batch_size=3), Writer())
+    feed = Feed(
+        Extractor({"kind": "frames", "model": "made-up"}, View(4), load=None),
+        Model(run, batch_size=3),
+        Writer(),
+    )
     videos = [InHand() for _ in range(9)]
     with ThreadPoolExecutor(1) as pool:
         conveyor = Conveyor({"frames": feed}, pool, 1, Tally())
@@ -141,6 +145,10 @@ def test_batches_span_videos_but_not_shapes_and_a_bad_input_fails_alone():
             shape = (2, 4, 3) if number == 4 else (4, 2, 3)
             conveyor.add(video, Picture("frames", 0, 0, np.full(shape, number, np.uint8)))
         conveyor.finish()
+        device_lost = True
+        with pytest.raises(vqa_pipe.VqaPipeError, match="made-up has stopped working"):
+            conveyor.add(InHand(), Picture("frames", 0, 0, np.ones((4, 2, 3), np.uint8)))
+            conveyor.finish()
     assert batches[:4] == [[0, 1, 2], [3], [4], [5, 6, 7]]
     assert written == [0, 1, 2, 3, 4, 5, 7]
     assert [number for number, video in enumerate(videos) if video.error] == [6, 8]

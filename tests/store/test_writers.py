@@ -12,7 +12,10 @@ import vqa_pipe
 from tests.running import cli
 from tests.store.parts import add, frames, open_writer, write_part
 from vqa_pipe.pipeline.store import arrays, part, upkeep
+from vqa_pipe.pipeline.store.damage import Findings
 from vqa_pipe.pipeline.store.folder import LocalFolder
+from vqa_pipe.pipeline.store.index import Index, write_bundle
+from vqa_pipe.pipeline.store.nodes import find_store
 
 
 def values(store):
@@ -144,3 +147,22 @@ def test_a_writer_on_another_machine_is_spared_for_a_day(tmp_path, monkeypatch, 
     assert vqa_pipe.collect_garbage(tmp_path).abandoned
     with pytest.raises(vqa_pipe.VqaPipeError, match="deleted while it was being written"):
         writer.commit()
+
+
+def test_a_job_that_planned_earlier_does_not_take_a_stream_from_one_that_committed(tmp_path):
+    stale = Index(find_store(tmp_path, may_be_new=True))
+    write_part(tmp_path, {"a": frames(1)})
+    upkeep.prepare(stale, Findings([], {}), ["frames"])
+    with pytest.raises(vqa_pipe.VqaPipeError, match="different recipe"):
+        write_part(tmp_path, {"b": frames(2)}, model="other")
+
+
+def test_jobs_that_finish_together_leave_one_bundle_and_keep_a_later_mark(tmp_path):
+    for name in "abc":
+        write_part(tmp_path, {name: frames(1)})
+    views = [Index(find_store(tmp_path)) for _ in range(4)]
+    write_bundle(views[0].folder, {views[0].parts[0]: ""})  # as `verify` marks damage
+    for index in views:
+        upkeep._rewrite_index(index, without=[])
+    merged = Index(find_store(tmp_path))
+    assert len(merged.bundles) == 2 and merged.seals[merged.parts[0].key] == ""

@@ -44,6 +44,8 @@ class _Parent:
 
 def main(descriptor: int, threads: int) -> None:
     _die_with_parent()
+    for stop in (signal.SIGINT, signal.SIGTERM):  # batch systems signal a whole job, and that is no crash
+        signal.signal(stop, signal.SIG_IGN)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a dirty corpus must not fill the disk with cores
     with socket.socket(fileno=descriptor) as channel, suppress(EOFError, ConnectionError):
         channel.setblocking(True)

@@ -9,13 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vqa_pipe.errors import VideoError
+from vqa_pipe.errors import VideoError, VqaPipeError
 from vqa_pipe.extractors.contract import Extractor, Model
 from vqa_pipe.pipeline.decoding.messages import Picture
 from vqa_pipe.pipeline.running.task import Tally
 from vqa_pipe.pipeline.store.writer import PartWriter
 
 STORED_AS = {"features": np.float16, "boxes": np.float32, "scores": np.float32, "labels": np.int32}
+MODEL_ERRORS = (RuntimeError, ValueError, MemoryError)
 
 Rows = dict[str, np.ndarray]
 
@@ -114,9 +115,7 @@ class Conveyor:
     def _submit(self, stream: str) -> None:
         feed = self._feeds[stream]
         if feed.batch:
-            self._in_flight.append(
-                (stream, feed.batch, self._pool.submit(_timed_run, feed.model, feed.batch))
-            )
+            self._in_flight.append((stream, feed.batch, self._pool.submit(_timed_run, feed, feed.batch)))
             feed.batch = []
         while self._in_flight and (
             len(self._in_flight) > 2 * self._slots + 2 or self._in_flight[0][2].done()
@@ -139,19 +138,35 @@ class Conveyor:
                     self._feeds[stream].writer.append(video, when | rows)
 
 
-def _timed_run(model: Model, batch: list[Input]) -> tuple[list[Rows | VideoError], float]:
+def _timed_run(feed: Feed, batch: list[Input]) -> tuple[list[Rows | VideoError], float]:
     began = time.perf_counter()
-    return _run(model, [each.pixels for each in batch]), time.perf_counter() - began
+    return _run(feed, [each.pixels for each in batch]), time.perf_counter() - began
 
 
-def _run(model: Model, inputs: list[np.ndarray]) -> list[Rows | VideoError]:
+def _run(feed: Feed, inputs: list[np.ndarray]) -> list[Rows | VideoError]:
     """A batch that fails is halved, so that running out of memory, or one bad input, costs no neighbour."""
     try:
-        return [_storable(rows) for rows in model.run(np.stack(inputs))]
-    except (RuntimeError, ValueError, MemoryError) as error:
+        return [_storable(rows) for rows in feed.model.run(np.stack(inputs))]
+    except MODEL_ERRORS as error:
         if len(inputs) == 1:
-            return [VideoError("model failed", f"{type(error).__name__}: {error}".strip()[:300])]
-    return _run(model, inputs[: len(inputs) // 2]) + _run(model, inputs[len(inputs) // 2 :])
+            _require_working(feed, inputs[0].shape[:-3])
+            return [VideoError("model failed", _describe(error))]
+    return _run(feed, inputs[: len(inputs) // 2]) + _run(feed, inputs[len(inputs) // 2 :])
+
+
+def _require_working(feed: Feed, window: tuple[int, ...]) -> None:
+    """A model that fails on a blank picture too has lost its device, which is no video's fault."""
+    view = feed.extractor.view
+    try:
+        feed.model.run(np.zeros((1, *window, *(view.crop or view.scaled_size(240, 320)), 3), np.uint8))
+    except MODEL_ERRORS as error:
+        raise VqaPipeError(
+            f"{feed.extractor.recipe['model']} has stopped working: {_describe(error)}"
+        ) from None
+
+
+def _describe(error: BaseException) -> str:
+    return " ".join(f"{type(error).__name__}: {error}".split())[:300]
 
 
 def _storable(rows: Rows) -> Rows | VideoError:

@@ -54,7 +54,7 @@ def choose_streams(
             )
         if not 0 < rate <= MAX_FPS:
             raise UsageError(f"the {kind} rate must be above 0 and at most {MAX_FPS} a second, not {rate}")
-        choices[name] = Choice(kind, model, rate, weights_dir=weights_dir, **more)
+        choices[name] = Choice(kind, _with_absolute_files(model), rate, weights_dir=weights_dir, **more)
     if not choices:
         raise UsageError("there is nothing to extract: regions, frames and motion are all none")
     return choices
@@ -68,6 +68,12 @@ def to_options(choice: Choice) -> dict[str, Any]:
 def from_options(options: dict[str, Any]) -> Choice:
     names = options.get("class_names")
     return Choice(**{**options, "class_names": names and tuple(names)})
+
+
+def _with_absolute_files(model: str) -> str:
+    """`i3d:weights.pt` must mean the same file to a worker, and to `ask` in another folder."""
+    name, *rest = model.split(":")
+    return ":".join([name, *(str(Path(each).absolute()) if Path(each).is_file() else each for each in rest)])
 
 
 def _read_names(file: str | os.PathLike[str] | None) -> tuple[str, ...] | None:

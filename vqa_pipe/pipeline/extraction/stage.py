@@ -33,6 +33,8 @@ from vqa_pipe.pipeline.store.writer import write_notes
 
 log = logging.getLogger(__name__)
 
+MAX_TIMEOUT = 86_400
+
 
 @dataclass(frozen=True)
 class Execution:
@@ -53,6 +55,8 @@ class Execution:
         for name in ("workers", "timeout", "pilot"):
             if (value := getattr(self, name)) is not None and not value > 0:
                 raise UsageError(f"--{name} must be above 0, not {value}")
+        if self.timeout > MAX_TIMEOUT:
+            raise UsageError(f"--timeout must be at most {MAX_TIMEOUT} seconds, not {self.timeout}")
         if self.pilot and self.scheduler:
             raise UsageError("--pilot measures the machine that it runs on; leave out --scheduler")
 
@@ -109,9 +113,14 @@ def extract_clips(
     index = Index(folder)
     check_recipes(index, recipes)
     findings = find_damage(index, read_all=False)
-    plan = Planner(index, list(choices), findings, execution.replace).plan(clips, is_ours)
+    generation, plan = index.next_generation, Plan()
+    try:
+        Planner(index, list(choices), findings, execution.replace).fill(plan, clips, is_ours)
+    except KeyboardInterrupt:
+        if index.parts and not (execution.dry_run or execution.pilot):
+            write_notes(folder, generation, plan.notes)  # the hashing of a moved corpus is work too
+        raise
 
-    generation = index.next_generation
     targets = {name: Target(name, generation, recipes[name], to_options(choices[name])) for name in choices}
     setup = Setup(tuple(choices.items()), execution.device, execution.precision, execution.timeout)
     task = ExtractTask(folder, generation, targets, setup)
@@ -131,8 +140,22 @@ def extract_clips(
         from vqa_pipe.pipeline.segmentation.stage import repair_events
 
         repair_events(index, findings)
-    upkeep.finish(Index(folder) if plan.recordings or plan.notes or findings.damage else index, findings)
+    if plan.recordings or plan.notes or findings.seals:
+        index = Index(folder)
+        _confirm_stored(index, recipes, plan, result.tally)
+    upkeep.finish(index, findings)
     return result
+
+
+def _confirm_stored(index: Index, recipes: Mapping[str, dict[str, Any]], plan: Plan, tally: Tally) -> None:
+    """Success is what a reader now finds, not what the tasks reported."""
+    check_recipes(index, recipes)
+    for clip, streams, _ in (wanted for recording in plan.recordings for wanted in recording.wanted):
+        if clip.video_id not in tally.failed and not all(
+            index.latest(name, clip.video_id) for name in streams
+        ):
+            tally.done -= 1
+            tally.failed[clip.video_id] = f"lost: a worker wrote it, but to another store than {index.folder}"
 
 
 def _unreadable(plan: Plan) -> Tally:

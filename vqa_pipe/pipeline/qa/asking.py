@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,8 +12,8 @@ from vqa_pipe.manifests.clip import Clip
 from vqa_pipe.manifests.locations import absolute, as_id, is_url, redact
 from vqa_pipe.manifests.questions import Question
 from vqa_pipe.pipeline.qa.pinning import open_for, pinned_features
-from vqa_pipe.pipeline.store.nodes import DEFAULT_STORE, Location
-from vqa_pipe.pipeline.store.reader import EXTRACTED_KINDS
+from vqa_pipe.pipeline.store.index import Index
+from vqa_pipe.pipeline.store.nodes import DEFAULT_STORE, Location, find_store
 
 if TYPE_CHECKING:
     from vqa_pipe.heads.answering import Answer
@@ -57,18 +57,20 @@ def _extract_as_in_run(
 ) -> None:
     from vqa_pipe.pipeline.extraction.options import from_options
     from vqa_pipe.pipeline.extraction.stage import Execution, extract_clips
-    from vqa_pipe.pipeline.segmentation.stage import segment, settings_of
+    from vqa_pipe.pipeline.segmentation.stage import segment_again
 
-    pinned = pinned_features(record)
-    if any("imported" in stream["recipe"] for stream in pinned.values()):
+    if any("imported" in stream["recipe"] for stream in pinned_features(record).values()):
         raise VqaPipeError(
             f"the run was trained on imported features, which vqa-pipe cannot compute for {redact(file)}; "
             "add that video's features with `vqa-pipe import`, and ask by its id"
         )
-    choices = {kind: from_options(pinned[kind]["options"]) for kind in EXTRACTED_KINDS if kind in pinned}
+    events = record.features.get("events")
+    needed = [*record.features.values(), *(events["inputs"].values() if events else ())]
+    choices = {each["stream"]: from_options(each["options"]) for each in needed if each is not events}
     if weights is not None:
-        choices = {kind: replace(choice, weights_dir=os.fspath(weights)) for kind, choice in choices.items()}
+        choices = {name: replace(choice, weights_dir=os.fspath(weights)) for name, choice in choices.items()}
     clip = Clip(file, absolute(file))
     for reason in extract_clips([clip], store, choices, Execution(device=device)).failed.values():
         raise VqaPipeError(reason)
-    segment(store, **asdict(settings_of(pinned["events"]["recipe"])))
+    if events:
+        segment_again(Index(find_store(store)), events["recipe"], events["options"], [file])

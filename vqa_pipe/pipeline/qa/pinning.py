@@ -11,8 +11,22 @@ from vqa_pipe.pipeline.store.part import differences
 from vqa_pipe.pipeline.store.reader import Store
 
 
+def pin_features(store: Store) -> dict[str, Any]:
+    """JSON for a run, by kind. Events name their inputs too, which need not be the streams that it reads."""
+
+    def pin(stream: str) -> dict[str, Any]:
+        part = store.index.streams[stream]
+        return {"stream": stream, "recipe": part.recipe, "options": part.options}
+
+    features = {kind: pin(stream) for kind, stream in store.streams.items()}
+    if events := features.get("events"):
+        events["inputs"] = {kind: pin(stream) for kind, stream in events["options"].items() if stream}
+    return features
+
+
 def pinned_features(record: RunRecord) -> dict[str, Any]:
-    return {**record.features["events"]["inputs"], **record.features}
+    """By kind: what the head reads and, of the other kinds, what its events were cut from."""
+    return {**record.features.get("events", {}).get("inputs", {}), **record.features}
 
 
 def open_for(record: RunRecord, store: Location) -> Store:
@@ -29,8 +43,12 @@ def open_for(record: RunRecord, store: Location) -> Store:
 
 def _way_out(index: Index, kind: str, pinned: Mapping[str, Any]) -> str:
     recipe = pinned["recipe"]
+    if "imported" in recipe or (kind == "events" and "method" not in recipe):
+        return "they came from `vqa-pipe import`"
     if kind == "events":
-        settings = {name: value for name, value in recipe.items() if name not in ("kind", "inputs")}
+        settings = {
+            name: value for name, value in recipe.items() if name not in ("kind", "inputs", "revision")
+        }
         options = " ".join(f"--{name.replace('_', '-')} {value}" for name, value in settings.items())
         return f"run `vqa-pipe segment {options}`"
     if stored := index.streams.get(pinned["stream"]):

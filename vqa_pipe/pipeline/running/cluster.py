@@ -10,10 +10,11 @@ from typing import Generic
 
 from distributed import Client, Event, Future, KilledWorker, get_client, get_worker, wait
 
-from vqa_pipe.errors import VqaPipeError
+from vqa_pipe.errors import UsageError, VqaPipeError
 from vqa_pipe.manifests.locations import redact
 from vqa_pipe.pipeline.running.backlog import Backlog
 from vqa_pipe.pipeline.running.task import J, Tally, Task, Turn
+from vqa_pipe.pipeline.store.nodes import find_store
 
 log = logging.getLogger(__name__)
 
@@ -44,20 +45,28 @@ class _Window(Generic[J]):
         self.name = f"vqa-pipe-{uuid.uuid4().hex}"  # of the run's stop event, and of its progress topic
         self.running: dict[Future, list[J]] = {}
         self.suspects: list[list[J]] = []  # shares that hold a job which kills workers
+        self.accused: list[J] = []  # dask blames every task on a dead worker, so these get a trial alone
+        self.on_trial: Future | None = None
         client.subscribe_topic(self.name, lambda event: backlog.advance(*event[1]))
 
     def run(self, lanes_for: Callable[[int], int]) -> None:
         had_workers = True
-        while self.backlog or self.suspects or self.running:
+        while self.backlog or self.suspects or self.accused or self.running:
             lanes = sum(min(threads, lanes_for(threads)) for threads in self.client.nthreads().values())
             if had_workers and not lanes:
                 log.info("Waiting for a worker to join the cluster")
             had_workers = bool(lanes)
             while len(self.running) < lanes and (self.suspects or self.backlog):
-                jobs = self.suspects.pop() if self.suspects else self.backlog.take(lanes)
-                call = _Call(self.task, jobs, self.backlog.part_seconds, self.name)
-                self.running[self.client.submit(call, key=f"vqa-pipe-{uuid.uuid4().hex}")] = jobs
+                self._submit(self.suspects.pop() if self.suspects else self.backlog.take(lanes))
+            if lanes and self.accused and not self.running:
+                self.on_trial = self._submit([self.accused.pop()])
             self._collect(POLL_SECONDS, "FIRST_COMPLETED")
+
+    def _submit(self, jobs: list[J]) -> Future:
+        call = _Call(self.task, jobs, self.backlog.part_seconds, self.name)
+        future = self.client.submit(call, key=f"vqa-pipe-{uuid.uuid4().hex}")
+        self.running[future] = jobs
+        return future
 
     def stop(self) -> None:
         """Let the tasks that are under way commit what they have finished."""
@@ -77,8 +86,10 @@ class _Window(Generic[J]):
             try:
                 self.backlog.settle(jobs, *future.result())
             except KilledWorker:  # dask has already tried it on several
-                if len(jobs) == 1:
+                if future is self.on_trial:
                     self.backlog.settle(jobs, 1, 0, self.task.give_up(jobs[0]))
+                elif len(jobs) == 1:
+                    self.accused += jobs
                 else:
                     self.suspects += [jobs[: len(jobs) // 2], jobs[len(jobs) // 2 :]]
 
@@ -91,6 +102,13 @@ class _Call(Generic[J]):
 
     def __call__(self) -> tuple[int, float, Tally]:
         link = _Link(self.name)
+        try:
+            find_store(self.task.folder.location)
+        except UsageError:
+            raise VqaPipeError(
+                f"the worker {link.worker.address} does not see the store {self.task.folder}; "
+                "name a --store that all workers share"
+            ) from None
         turn, began = Turn(self.seconds, link.worker.state.nthreads, link, link.advance), time.monotonic()
         tally = self.task(self.jobs, turn)
         link.report()

@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Protocol, TypeVar
 
+from vqa_pipe.pipeline.store.folder import Folder
+
 MAX_PART_BYTES = 1 << 30
 
 
@@ -78,6 +80,9 @@ class Turn:
 
 class Task(Protocol[J]):
     """Small enough to send to a worker. Each call writes at most one part of each stream."""
+
+    @property
+    def folder(self) -> Folder: ...
 
     def __call__(self, jobs: list[J], turn: Turn) -> Tally: ...
 

@@ -152,5 +152,6 @@ class StoredRows:
 
 def damaged(folder: Folder, key: str, problem: str) -> DamagedStoreError:
     return DamagedStoreError(
-        f"{folder}/{key} {problem}; `vqa-pipe verify` names the videos, and the next `extract` repairs them"
+        f"{folder}/{key} {problem}. `vqa-pipe verify` names the videos, and the command that wrote them "
+        "repairs them. If `gc` ran after the store was opened, open it again"
     )

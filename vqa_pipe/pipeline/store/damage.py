@@ -1,18 +1,24 @@
 """Finding the videos whose committed rows are not what was written."""
 
+import logging
 import zlib
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
 
+from vqa_pipe.errors import DamagedStoreError
 from vqa_pipe.pipeline.store.arrays import Layout
 from vqa_pipe.pipeline.store.folder import Folder
 from vqa_pipe.pipeline.store.index import Index
 from vqa_pipe.pipeline.store.nodes import METADATA
 from vqa_pipe.pipeline.store.part import Part, read_record, seal_of
 
+log = logging.getLogger(__name__)
+
+MANY_PARTS = 20
 THREADS = 8  # the work is waiting for a disk or a network
 # Arrays of one stream that have a row each for the same things.
 ALIGNED: dict[str, list[tuple[str, ...]]] = {
@@ -39,12 +45,19 @@ class Findings(NamedTuple):
 def find_damage(index: Index, *, read_all: bool, streams: Collection[str] | None = None) -> Findings:
     """Unless `read_all`, trust the parts whose files have the sizes and times that the index has sealed."""
 
+    read_through = count(1)
+
     def check(part: Part) -> tuple[list[Damage], str | None]:
         seal = seal_of(index.folder.files(part.key))
         if not read_all and seal == index.seals.get(part.key):
             return [], None
+        if not read_all and next(read_through) == MANY_PARTS:
+            log.info("Reading through the parts whose files have changed, as they do when a store is copied")
         live = [entry.position for entry in index.live_entries(part)]
-        problems = _problems(index.folder, part, live).items()
+        try:
+            problems = _problems(index.folder, part, live).items()
+        except DamagedStoreError as error:  # the disk itself cannot read one of the files
+            problems = {f"{part.key}: {error}": live}.items()
         damage = [Damage(part, problem, [part.ids[at] for at in affected]) for problem, affected in problems]
         return damage, "" if damage else seal
 

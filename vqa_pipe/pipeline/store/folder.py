@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from vqa_pipe.errors import VqaPipeError
+from vqa_pipe.errors import DamagedStoreError, VqaPipeError
 from vqa_pipe.manifests.locations import is_url, redact
 
 UNFINISHED_SUFFIX = ".partial"
@@ -62,7 +62,9 @@ class Folder(ABC):
                 raise VqaPipeError(
                     f"{self}: the disk is full. What was committed is safe; free some space and run again"
                 ) from None
-            raise VqaPipeError(f"{self}: cannot {action} the store: {redact(str(error))}") from None
+            is_bad_sector = action == "read" and getattr(error, "errno", None) == errno.EIO
+            kind = DamagedStoreError if is_bad_sector and isinstance(self, LocalFolder) else VqaPipeError
+            raise kind(f"{self}: cannot {action} the store: {redact(str(error))}") from None
 
 
 def open_folder(location: str | os.PathLike[str]) -> Folder:

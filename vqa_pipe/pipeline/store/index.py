@@ -6,17 +6,27 @@ enough, so losing one file never brings superseded rows back. Bundles only save 
 
 import gzip
 import json
+import re
 import zlib
 from bisect import bisect_right
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from io import BytesIO
 from typing import Any, NamedTuple
 
 from vqa_pipe.pipeline.store.folder import Folder
 from vqa_pipe.pipeline.store.nodes import INDEX, METADATA
-from vqa_pipe.pipeline.store.part import NOTES, PART_NAME, STREAM_NAME, Part, Source, read_record, unique_name
+from vqa_pipe.pipeline.store.part import (
+    NOTES,
+    PART_NAME,
+    STREAM_NAME,
+    Part,
+    Source,
+    digest,
+    read_record,
+    unique_name,
+)
 
-BUNDLE_SUFFIX = ".jsonl.gz"
+BUNDLE_NAME = re.compile(r"[0-9a-f]{16}-[0-9a-f-]+\.jsonl\.gz")
 
 
 class Entry(NamedTuple):
@@ -39,7 +49,7 @@ class Index:
 
     def __init__(self, folder: Folder) -> None:
         self.folder = folder
-        self.bundles = sorted(name for name in folder.names(INDEX) if name.endswith(BUNDLE_SUFFIX))
+        self.bundles = list_bundles(folder)
         self.seals: dict[str, str] = {}  # by part key: how its files looked when last known to be whole
         self.uncommitted: list[str] = []  # keys of parts that are being written, or were abandoned
         self.parts = sorted(self._find_parts(), key=lambda part: (part.generation, part.name))
@@ -147,13 +157,19 @@ def part_keys(folder: Folder) -> Iterator[str]:
             yield from (f"{stream}/{name}" for name in folder.names(stream) if PART_NAME.fullmatch(name))
 
 
-def write_bundle(folder: Folder, seals: Mapping[Part, str]) -> None:
+def list_bundles(folder: Folder) -> list[str]:
+    return sorted(name for name in folder.names(INDEX) if BUNDLE_NAME.fullmatch(name))
+
+
+def write_bundle(folder: Folder, seals: Mapping[Part, str], merging: Sequence[str] = ()) -> None:
+    """Jobs that merge the same bundles write the same file. It sorts just after those, so later marks win."""
+    name = f"{int(merging[-1][:16], 16) + 1:016x}-{digest(merging)}" if merging else unique_name()
     packer = zlib.compressobj(level=1, wbits=31)  # gzip
     lines = (
         json.dumps({"part": vars(part), "seal": seal}, separators=(",", ":")) for part, seal in seals.items()
     )
     content = b"".join([*(packer.compress(f"{line}\n".encode()) for line in lines), packer.flush()])
-    folder.write(f"{INDEX}/{unique_name()}{BUNDLE_SUFFIX}", content)
+    folder.write(f"{INDEX}/{name}.jsonl.gz", content)
 
 
 def _read_bundle(folder: Folder, name: str) -> dict[Part, str]:

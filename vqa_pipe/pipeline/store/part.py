@@ -19,7 +19,7 @@ from vqa_pipe.pipeline.store.nodes import METADATA, encode_node, read_node
 
 NOTES = "notes"  # the stream without arrays: failures, moves, and which segmentation is the default
 STREAM_NAME = re.compile(r"[a-z][a-z0-9_-]{0,63}")
-PART_NAME = re.compile(r"[0-9a-f]{16}-(?P<machine>[0-9a-f]{8})-(?P<pid>\d{1,9})-[0-9a-f]{6}")
+PART_NAME = re.compile(r"[0-9a-f]{16}-[0-9a-f]{8}-\d{1,9}-[0-9a-f]{6}")
 
 
 class Source(NamedTuple):

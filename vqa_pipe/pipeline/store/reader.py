@@ -40,7 +40,7 @@ class Store(Mapping[str, Video]):
     """The videos that had rows when the store was opened, in order of id. Failed videos have none."""
 
     def __init__(self, index: Index, names: Mapping[str, str | None]) -> None:
-        self._index = index
+        self.index = index
         self._reader = PartReader(index.folder)
         self.streams = choose_streams(index, names)  # the stream that is read for each kind
 
@@ -50,7 +50,7 @@ class Store(Mapping[str, Video]):
             raise KeyError(video_id)
         streams = {kind: self._reader.stream(entry) for kind, entry in entries.items()}
         made_from = next(iter(entries.values())).source
-        last_seen = self._index.source(video_id) or made_from
+        last_seen = self.index.source(video_id) or made_from
         return Video(video_id, made_from.duration, streams, last_seen.path, made_from.clock)
 
     def __contains__(self, video_id: object) -> bool:
@@ -63,23 +63,23 @@ class Store(Mapping[str, Video]):
         return len(self._ids)
 
     def __repr__(self) -> str:
-        return f"Store({str(self._index.folder)!r}, {len(self)} videos, {', '.join(self.streams.values())})"
+        return f"Store({str(self.index.folder)!r}, {len(self)} videos, {', '.join(self.streams.values())})"
 
     @cached_property
     def failures(self) -> dict[str, str]:
         """Why each failed video failed."""
-        return {video_id: f"{why.cause}: {why.detail}" for video_id, why in self._index.failures().items()}
+        return {video_id: f"{why.cause}: {why.detail}" for video_id, why in self.index.failures().items()}
 
     def describe(self, kind: str) -> Part:
         """The latest part of the kind's stream, for its recipe and options."""
-        return self._index.streams[self.streams[kind]]
+        return self.index.streams[self.streams[kind]]
 
     @cached_property
     def _ids(self) -> list[str]:
-        return sorted(video_id for video_id in self._index.video_ids() if video_id in self)
+        return sorted(video_id for video_id in self.index.video_ids() if video_id in self)
 
     def _entries(self, video_id: str) -> dict[str, Entry]:
-        found = {kind: self._index.current(stream, video_id) for kind, stream in self.streams.items()}
+        found = {kind: self.index.current(stream, video_id) for kind, stream in self.streams.items()}
         return {kind: entry for kind, entry in found.items() if entry}
 
 

@@ -1,14 +1,14 @@
 """Restoring what can be derived, merging the index, and reclaiming space."""
 
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 
 from vqa_pipe.errors import VqaPipeError
 from vqa_pipe.pipeline.store.damage import Findings, find_damage
 from vqa_pipe.pipeline.store.folder import UNFINISHED_SUFFIX, Folder
-from vqa_pipe.pipeline.store.index import Index, write_bundle
+from vqa_pipe.pipeline.store.index import Index, list_bundles, write_bundle
 from vqa_pipe.pipeline.store.nodes import (
     DEFAULT_STORE,
     INDEX,
@@ -32,18 +32,26 @@ def prepare(index: Index, findings: Findings, streams: Collection[str]) -> None:
     for stream, recipe in recipes.items():
         restore_node(folder, f"{stream}/{METADATA}", {"recipe": recipe})
     for stream in set(streams) - recipes.keys():  # a job may have claimed it, and died before its commit
-        folder.remove(f"{stream}/{METADATA}")
+        keys = [f"{stream}/{name}" for name in folder.names(stream) if PART_NAME.fullmatch(name)]
+        if len(_abandoned(folder, keys)) == len(keys):
+            folder.remove(f"{stream}/{METADATA}")
     for damage in findings.damage:
         if damage.part.stream == NOTES:  # the index holds all that there is to know of these
             write_record(folder, damage.part, {}, {})
+    if findings.seals:  # at once, so that an interrupted run does not read those parts again
+        write_bundle(
+            folder, {part: findings.seals[part.key] for part in index.parts if part.key in findings.seals}
+        )
 
 
 def finish(index: Index, findings: Findings) -> None:
     """After a run, on a fresh index: drop the damaged parts that it replaced, and leave one bundle."""
     damaged = {damage.part.key for damage in findings.damage}
     replaced = [part for part in index.parts if part.key in damaged and not _is_needed(index, part)]
-    if replaced or findings.seals or len(index.bundles) > 1 or len(index.seals) < len(index.parts):
-        _rewrite_index(index, findings.seals, without=replaced)
+    untidy = len(index.bundles) > 1 or len(index.seals) < len(index.parts)
+    # If a bundle has come or gone since the index was read, another job is at work, and will merge them.
+    if replaced or (untidy and index.bundles == list_bundles(index.folder)):
+        _rewrite_index(index, without=replaced)
 
 
 @dataclass(frozen=True)
@@ -63,7 +71,7 @@ def verify(store: Location = DEFAULT_STORE) -> Verdict:
     return Verdict(
         damaged={each.problem: each.video_ids for each in damage},
         failed={video_id: f"{why.cause}: {why.detail}" for video_id, why in index.failures().items()},
-        abandoned=_abandoned(index),
+        abandoned=_abandoned(index.folder, index.uncommitted),
     )
 
 
@@ -79,13 +87,15 @@ def collect_garbage(store: Location = DEFAULT_STORE, *, dry_run: bool = False) -
     index = Index(find_store(store))
     folder = index.folder
     superseded = [part for part in index.parts if not _is_needed(index, part)]
-    abandoned = _abandoned(index)
+    abandoned = _abandoned(folder, index.uncommitted)
     keys = [part.key for part in superseded]
     size = sum(info.size for key in keys + abandoned for info in folder.files(key).values())
     if not dry_run:
-        _rewrite_index(index, {}, without=superseded)
-        drafts = [name for name in folder.names(INDEX) if name.endswith(UNFINISHED_SUFFIX)]
-        for key in abandoned + [f"{INDEX}/{name}" for name in drafts if _has_exited(name)]:
+        _rewrite_index(index, without=superseded)
+        for name, info in folder.files(INDEX).items():
+            if name.endswith(UNFINISHED_SUFFIX) and time.time() - info.modified > SILENT_SECONDS:
+                folder.remove(f"{INDEX}/{name}")
+        for key in abandoned:
             folder.remove(key)
     return Reclaimed(keys, abandoned, size)
 
@@ -94,10 +104,11 @@ def _is_needed(index: Index, part: Part) -> bool:
     return "segmentation" in part.options or any(index.live_entries(part))
 
 
-def _rewrite_index(index: Index, seals: Mapping[str, str], without: Collection[Part]) -> None:
+def _rewrite_index(index: Index, without: Collection[Part]) -> None:
     """Safe beside other jobs: only bundles that the new one repeats are deleted, and only after it exists."""
-    known, dropped = {**index.seals, **seals}, set(without)
-    write_bundle(index.folder, {part: known.get(part.key, "") for part in index.parts if part not in dropped})
+    dropped = set(without)
+    seals = {part: index.seals.get(part.key, "") for part in index.parts if part not in dropped}
+    write_bundle(index.folder, seals, merging=index.bundles)
     for bundle in index.bundles:
         index.folder.remove(f"{INDEX}/{bundle}")
     for part in without:
@@ -105,27 +116,16 @@ def _rewrite_index(index: Index, seals: Mapping[str, str], without: Collection[P
         index.folder.remove(part.key)
 
 
-def _abandoned(index: Index) -> list[str]:
-    # The record is looked for again last: its writer may have committed and exited since the index was read.
-    folder = index.folder
-    return [key for key in index.uncommitted if _writer_is_gone(folder, key) and not read_record(folder, key)]
+def _abandoned(folder: Folder, keys: list[str]) -> list[str]:
+    # The record is looked for last: a writer may commit and exit between the two questions.
+    return [key for key in keys if _writer_is_gone(folder, key) and not read_record(folder, key)]
 
 
 def _writer_is_gone(folder: Folder, key: str) -> bool:
-    name = key.partition("/")[2]
-    if this_machine() in name:
-        return _has_exited(name)
-    started = int(name[:16], 16) / 1e9
-    last_write = max((info.modified for info in folder.files(key).values()), default=started)
+    started, machine, pid, _ = key.partition("/")[2].split("-")
+    if machine == this_machine():
+        import psutil
+
+        return not psutil.pid_exists(int(pid))
+    last_write = max((info.modified for info in folder.files(key).values()), default=int(started, 16) / 1e9)
     return time.time() - last_write > SILENT_SECONDS
-
-
-def _has_exited(name: str) -> bool:
-    import psutil
-
-    writer = PART_NAME.match(name)
-    return (
-        writer is not None
-        and writer["machine"] == this_machine()
-        and not psutil.pid_exists(int(writer["pid"]))
-    )
