@@ -18,13 +18,18 @@ def trained(tmp_path_factory, one_thread):
     folder = tmp_path_factory.mktemp("trained")
     options = {"store": folder / "features.zarr", "run": folder / "run"}
 
-    def add(*video_ids):
+    def add(*video_ids, id_prefix=""):
         frames = {f"{name}_{frame}": picture(frame) for name in video_ids for frame in range(4)}
         vqa_pipe.import_features(
-            write_tsv(folder / "f.tsv", frames), options["store"], image_fps=1, model="BUTD"
+            write_tsv(folder / "f.tsv", frames),
+            options["store"],
+            image_fps=1,
+            model="BUTD",
+            id_prefix=id_prefix,
         )
 
     add(TRAIN, VAL, TEST)
+    add("ZJL1", id_prefix="test/")
     vqa_pipe.segment(options["store"], method="windows", window=2)
     add(UNSEGMENTED)
     for split, ids in {"train": [TRAIN], "val": [VAL], "test": [TEST, UNSEGMENTED, ABSENT]}.items():
@@ -60,3 +65,11 @@ def test_questions_without_answers_are_answered(trained):
     Path("blind.csv").write_text(f"video_id,question\n{TEST},what happened\n")
     assert vqa_pipe.evaluate("blind.csv", save_predictions="saved.csv", **trained[1])["score"] is None
     assert "opening fridge" in Path("saved.csv").read_text()
+
+
+def test_a_dataset_finds_its_videos_and_keeps_its_own_ids(trained):
+    asked = ",what happened,closing door,opening fridge,nothing" * 5
+    Path("test.txt").write_text(f"ZJL1{asked}\nZJL2{asked}\n")
+    result = vqa_pipe.evaluate("test.txt", save_predictions="submit.txt", **trained[1])
+    assert (result["score"], result["missing_video"]["videos"]) == (50, ["ZJL2"])
+    assert Path("submit.txt").read_text().splitlines()[0] == "ZJL1" + ",what happened,opening fridge" * 5

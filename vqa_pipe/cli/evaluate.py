@@ -8,6 +8,7 @@ import click
 import vqa_pipe
 from vqa_pipe.cli import options
 from vqa_pipe.cli.printing import counted, echo
+from vqa_pipe.manifests.datasets import DATASETS
 
 VIDEOS_NAMED = 3
 CAVEATS = {
@@ -16,6 +17,12 @@ CAVEATS = {
     "used_for_training": "Not a held-out score, as the video was used for training",
     "used_for_early_stopping": "Not a held-out score, as the video was used for early stopping",
 }
+GROUPS = dict.fromkeys(column for dataset in DATASETS.values() for column in dataset.groups)
+SECTIONS = ("rules", *GROUPS, "type", "role", "events", "room")
+
+format_option = click.option(
+    "--format", metavar="FORMAT", help=f"The format of QA: {', '.join(DATASETS)}. [default: recognised]"
+)
 
 
 @click.command()
@@ -25,7 +32,7 @@ CAVEATS = {
 @options.store
 @click.option("--split", metavar="train|val|test|all", help="[default: test, or the only split in QA]")
 @click.option("--by", metavar="COLUMN", multiple=True, help="Also score each value of this column of QA.")
-@click.option("--format", metavar="table|envqa", help="The format of QA. [default: recognised]")
+@format_option
 @click.option("--save-predictions", metavar="FILE", help="Write the answers there. QA need not have any.")
 @click.option("--seed", type=int, help="For the confidence interval's bootstrap. [default: 0]")
 @options.device
@@ -33,7 +40,7 @@ CAVEATS = {
 def evaluate(as_json: bool, **settings: Any) -> None:
     """Score a run, or a file of predictions, against the answers in QA.
 
-    QA is a table, one of Env-QA's question files, or a folder of them.
+    QA is a table, a dataset's question file, or the dataset's folder.
     """
     result = vqa_pipe.evaluate(**options.given(settings))
     if as_json:
@@ -59,13 +66,11 @@ def _print_scores(result: dict[str, Any]) -> None:
         else "no interval for one recording"
     )
     echo(f"  {result['metric']}; {spread}")
-    sections = {
-        "type": result.get("by_type"),
-        "role": result.get("by_role"),
-        f"number of events, from {' and '.join(result.get('events_from', ()))}": result.get("by_events"),
-        "room": result.get("by_room"),
-    }
-    for title, groups in [*sections.items(), *result.get("by", {}).items()]:
+    if "mean_squared_error" in result:
+        echo(f"Mean squared error {result['mean_squared_error']:.2f}")
+    titles = {"events": f"number of events, from {' and '.join(result.get('events_from', ()))}"}
+    sections = [(titles.get(key, key.replace("_", " ")), result.get(f"by_{key}")) for key in SECTIONS]
+    for title, groups in [*sections, *result.get("by", {}).items()]:
         if groups:
             echo(f"By {title}")
             for name, group in groups.items():

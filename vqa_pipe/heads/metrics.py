@@ -1,14 +1,15 @@
 """Scores for predicted answers."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from vqa_pipe.errors import VqaPipeError
-from vqa_pipe.manifests.predictions import Predicted
-from vqa_pipe.manifests.questions import Question
+from vqa_pipe.heads.official import consensus, counting
+from vqa_pipe.manifests.question import Predicted, Question
 from vqa_pipe.manifests.roles import ROLES, parse_roles, role_overlap
 
 RESAMPLES = 2000
@@ -27,14 +28,69 @@ def true_answer(question: Question) -> str:
     return question.answer
 
 
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    judge: Callable[[Question, Any], float]  # a prediction's score, from 0 to 1
+    versions: Mapping[str, "Metric"] = field(default_factory=dict)  # where its official rules have changed
+    squared_error: Callable[[str, Predicted], float] | None = None  # where that is what papers report
+
+    def score(self, question: Question, prediction: Predicted) -> float:
+        true_answer(question)
+        return 0.0 if prediction is None else self.judge(question, prediction)
+
+
+def _human_answers(question: Question) -> tuple[str, ...]:
+    return question.answers or (true_answer(question),)
+
+
+def _matches(question: Question, prediction: str) -> float:
+    return float(normalise(str(prediction)) in map(normalise, _human_answers(question)))
+
+
+def _same_set(question: Question, prediction: str) -> float:
+    truth, given = (
+        {normalise(item) for item in each.split(",")} for each in (true_answer(question), prediction)
+    )
+    return float(truth == given)
+
+
+def _same_roles(question: Question, prediction: str | Mapping[str, str]) -> float:
+    return role_overlap(_roles(question, true_answer(question)), _roles(question, prediction))
+
+
+def _consensus(rules: str) -> Metric:
+    accuracy = consensus.RULES[rules]
+    return Metric(
+        f"consensus accuracy, {rules} rules",
+        lambda question, given: accuracy(given, _human_answers(question)),
+    )
+
+
+EXACT_MATCH = Metric("exact match", _matches)
+_VQA = replace(_consensus("2021"), versions={rules: _consensus(rules) for rules in consensus.RULES})
+METRICS = {  # by format; the others are scored by exact match
+    "envqa": Metric("role overlap", _same_roles),
+    "vqa": _VQA,
+    "vqa-mc": _VQA,
+    "zjb": Metric("match with any of the answers", _matches),
+    "daquar": Metric("same set of answers", _same_set),
+    "nextqa-open": Metric("exact match, not the official WUPS", _matches),
+    "tgif-count": Metric(
+        "100 minus the mean squared error",
+        lambda question, given: counting.closeness(true_answer(question), given),
+        squared_error=counting.squared_error,
+    ),
+}
+
+
+def metric_of(question: Question) -> Metric:
+    return METRICS.get(question.format, EXACT_MATCH)
+
+
 def question_score(question: Question, prediction: Predicted) -> float:
-    """From 0 to 1: role overlap for Env-QA, else exact match but for letter case and surrounding space."""
-    truth = true_answer(question)
-    if prediction is None:
-        return 0.0
-    if question.format == "envqa":
-        return role_overlap(_roles(question, truth), _roles(question, prediction))
-    return float(normalise(str(prediction)) == normalise(truth))
+    """From 0 to 1, by the official metric of the question's format. None is wrong."""
+    return metric_of(question).score(question, prediction)
 
 
 def score(questions: Sequence[Question], predictions: Sequence[Predicted]) -> dict[str, Any]:
@@ -49,12 +105,15 @@ def score(questions: Sequence[Question], predictions: Sequence[Predicted]) -> di
 class Scores:
     """Each question's score, and ways to sum them up. Results are in percent."""
 
-    def __init__(self, questions: Sequence[Question], predictions: Sequence[Predicted]) -> None:
+    def __init__(
+        self, questions: Sequence[Question], predictions: Sequence[Predicted], metric: Metric | None = None
+    ) -> None:
         if not questions:
             raise VqaPipeError("there are no questions to score")
         self._questions = questions
         self._predictions = predictions
-        self._scores = [question_score(*pair) for pair in zip(questions, predictions, strict=True)]
+        score = metric.score if metric else question_score
+        self._scores = [score(*pair) for pair in zip(questions, predictions, strict=True)]
 
     def summary(self) -> dict[str, Any]:
         result = self._tally(range(len(self._scores)))

@@ -86,6 +86,16 @@ def name_choices(
     return best
 
 
+def choice_at(cell: str, choices: Choices, first: int = 0) -> str:
+    """For a dataset that always gives a position. Raises a ValueError if the cell holds none."""
+    match = _INTEGER.fullmatch(cell)
+    if not match or not 0 <= int(match[1]) - first < len(choices):
+        raise ValueError(
+            f"{cell[:60]!r} is not a choice's position, from {first} to {first + len(choices) - 1}"
+        )
+    return choices[int(match[1]) - first]
+
+
 def _by_text(answer: str, choices: Choices) -> str | None:
     if answer in choices:
         return answer

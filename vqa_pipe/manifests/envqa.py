@@ -1,12 +1,11 @@
 """How Env-QA names its files and clips, and what its annotations say about them."""
 
 import re
-from collections.abc import Callable, Collection, Iterable
-from pathlib import Path
+from collections.abc import Callable
 from typing import Any, TypeVar
 
-from vqa_pipe.errors import UsageError, VqaPipeError
-from vqa_pipe.manifests.locations import absolute, base_name, filesystem, is_url, parent, redact, suffix
+from vqa_pipe.errors import VqaPipeError
+from vqa_pipe.manifests.locations import redact
 from vqa_pipe.manifests.table_formats import read_json
 
 QUESTION_FILES = tuple(f"{split}_full_question.json" for split in ("train", "val", "test"))
@@ -16,53 +15,7 @@ EVENT_FILES = ("events.json", "all_instructions.json")  # a generated corpus's, 
 
 T = TypeVar("T")
 
-_KEYS = frozenset({"question_id", "video_id", "question", "question_type"})
-_CLIP_ID = re.compile(r"FloorPlan\d+_[a-z]+_\d+(_.+)?")
-_SPLIT = re.compile(r"(?<![a-z])(train|val|test)(?![a-z])")
 _STEPS = re.compile(r"_(\d{1,3})Step(?:_|$)")
-
-
-def question_files(location: str) -> list[str]:
-    """The location itself or, if it is a folder, Env-QA's question files in it."""
-    if not _may_be_folder(location):
-        return [location]
-    files = [f"{location.rstrip('/')}/{name}" for name in QUESTION_FILES]
-    if found := list(filter(_exists, files)):
-        return found
-    if is_url(location):
-        return [location]
-    raise UsageError(f"{location} is a folder without {QUESTION_FILES[0]}; name a QA table")
-
-
-def file_beside(location: str, name: str) -> str | None:
-    """The file of that name in a folder of question files, or in the folder of one."""
-    folder = location.rstrip("/") if _may_be_folder(location) else parent(absolute(location))
-    return f"{folder}/{name}" if _exists(f"{folder}/{name}") else None
-
-
-def _may_be_folder(location: str) -> bool:
-    return not suffix(location) and "?" not in location if is_url(location) else Path(location).is_dir()
-
-
-def _exists(location: str) -> bool:
-    if not is_url(location):
-        return Path(location).exists()
-    fs, path = filesystem(location)
-    try:
-        return fs.exists(path)
-    except Exception:  # each file system raises its own kinds; reading the location will say why
-        return False
-
-
-def is_question_file(file: str, columns: Collection[str], video_ids: Iterable[str]) -> bool:
-    if not _KEYS.issubset(columns):
-        return False
-    return base_name(file) in QUESTION_FILES or all(map(_CLIP_ID.fullmatch, video_ids))
-
-
-def split_of(file: str) -> str | None:
-    named = set(_SPLIT.findall(base_name(file).lower()))
-    return named.pop() if len(named) == 1 else None
 
 
 def recording_of(clip_id: str) -> str:

@@ -13,7 +13,7 @@ from typing import Any
 from fsspec.utils import glob_translate
 
 from vqa_pipe.errors import UsageError
-from vqa_pipe.manifests.locations import filesystem, is_stray, is_url, is_web, unreadable
+from vqa_pipe.manifests.locations import base_name, filesystem, is_stray, is_url, is_web, unreadable
 
 _MAGIC = re.compile(r"[*?\[]")
 
@@ -45,6 +45,22 @@ def files_below(folder: str, skipped: Counter[str]) -> list[str]:
         return sorted(name for name in _walk(folder, skipped) if not name.endswith("/"))
     with _remote(folder) as (fs, path):
         return sorted(_relative(fs.find(path), path))
+
+
+def entries_of(folder: str) -> dict[str, bool]:
+    """Whether each name directly in the folder is a folder, in sorted order."""
+    if is_url(folder):
+        with _remote(folder) as (fs, path):
+            found = {
+                base_name(each["name"]): each["type"] == "directory" for each in fs.ls(path, detail=True)
+            }
+    else:
+        try:
+            with os.scandir(folder) as scan:
+                found = {each.name: each.is_dir() for each in scan}
+        except OSError as error:
+            raise unreadable(folder, error) from None
+    return {name: found[name] for name in sorted(found) if not is_stray(name)}
 
 
 def expand_glob(pattern: str) -> tuple[str, dict[str, bool]]:

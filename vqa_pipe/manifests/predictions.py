@@ -1,4 +1,4 @@
-"""Files of predictions: tables, and Env-QA's official list of question ids and answers."""
+"""Files of predictions: tables, and the datasets' official files."""
 
 import csv
 import io
@@ -6,19 +6,20 @@ import json
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from vqa_pipe.errors import UsageError, VqaPipeError
 from vqa_pipe.manifests.choices import name_choices, wording
+from vqa_pipe.manifests.datasets import DATASETS
+from vqa_pipe.manifests.datasets.contract import Answered, Submission, json_list
+from vqa_pipe.manifests.datasets.files import QaFile
+from vqa_pipe.manifests.datasets.table import QUESTION_ID
 from vqa_pipe.manifests.locations import as_id, is_url, redact, suffix
-from vqa_pipe.manifests.questions import QUESTION_ID, Question
-from vqa_pipe.manifests.roles import ROLES
-from vqa_pipe.manifests.tables import JSON_SUFFIXES, Row, Table, read_table
+from vqa_pipe.manifests.question import Predicted, Question
+from vqa_pipe.manifests.tables import JSON_SUFFIXES, Row, Table
 
-Predicted = str | Mapping[str, str] | None  # a phrase, Env-QA's filled roles, or nothing
-
-_EMPTY_ROLE = "NONE"
+_PREDICTION = "prediction|answer"
 _DELIMITERS = {".csv": ",", ".tsv": "\t"}
 _FORMULA = re.compile(r"'*[=+\-@]")  # a spreadsheet would run it, unless an apostrophe goes first
 
@@ -30,7 +31,10 @@ def read_predictions(
 
     If `questions` were picked from a larger table, `among`, the file may cover that whole table instead.
     """
-    table = read_table(location, ["prediction|answer"], [QUESTION_ID, "video_id", "question"])
+    file = QaFile(os.fspath(location), likely=[_PREDICTION])
+    submission = DATASETS[questions[0].format].submission if questions else None
+    official = submission.read(file) if submission else None
+    table = (official or file.table).having([_PREDICTION], [QUESTION_ID, "video_id", "question"])
     listed = list(table)
     if not listed:
         raise VqaPipeError(f"{redact(table.location)} has a header but no predictions")
@@ -45,21 +49,15 @@ def read_predictions(
             f"no row of {redact(table.location)} matches a question by {' and '.join(columns)}; "
             f"the first question has {' and '.join(map(repr, _question_key(questions[0], columns)))}"
         )
-    predictions = [_prediction(row, each) if row else None for row, each in zip(rows, questions, strict=True)]
-
-    chosen = [(at, row) for at, row in enumerate(rows) if row and predictions[at] and questions[at].choices]
-    named = name_choices(
-        [(str(predictions[at]), questions[at].choices) for at, _ in chosen],
-        lambda which, cause: chosen[which][1].error(cause),
-    )
-    for (at, _), choice in zip(chosen, named, strict=True):
-        predictions[at] = choice or predictions[at]
-    return predictions
+    if submission and official:
+        return [_official(submission, row, each) for row, each in zip(rows, questions, strict=True)]
+    return _tabled(rows, questions)
 
 
 def check_destination(file: str, questions: Sequence[Question]) -> None:
     """Make sure, before any work, that `write_predictions` can write there."""
-    suffixes = [".json"] if _is_official(questions) else [*_DELIMITERS, ".json", ".jsonl"]
+    submission = _submission(questions)
+    suffixes = [submission.suffix] if submission else [*_DELIMITERS, ".json", ".jsonl"]
     if is_url(file) or suffix(file) not in suffixes:
         raise UsageError(f"--save-predictions needs a local {' or '.join(suffixes)} file, not {redact(file)}")
     if Path(file).is_dir() or not os.access(Path(file).parent, os.W_OK):
@@ -67,40 +65,33 @@ def check_destination(file: str, questions: Sequence[Question]) -> None:
 
 
 def write_predictions(file: str, questions: Sequence[Question], predictions: Sequence[Predicted]) -> None:
-    """Env-QA's official format for its questions, and otherwise a table. `read_predictions` reads both."""
-    pairs = zip(questions, predictions, strict=True)
-    records: list[dict[str, object]]
-    if _is_official(questions):
-        records = [
-            {"question_id": question.question_id, "answer": _official(answer)}
-            for question, answer in pairs
-            if answer is not None
-        ]
-    else:
-        has_ids = all(question.question_id for question in questions)
-        records = [
-            ({"question_id": question.question_id} if has_ids else {})
-            | {"video_id": question.video_id, "question": question.text, "prediction": answer or ""}
-            for question, answer in pairs
-        ]
+    """The dataset's official file if it has one, and otherwise a table. `read_predictions` reads both."""
+    answered = list(zip(questions, predictions, strict=True))
+    submission = _submission(questions)
+    text = submission.write(answered) if submission else _as_table(answered, suffix(file))
     try:
-        Path(file).write_text(_as_text(records, suffix(file)), encoding="utf-8", errors="backslashreplace")
+        Path(file).write_text(text, encoding="utf-8", errors="backslashreplace")
     except OSError as error:
         raise VqaPipeError(f"cannot write {file}: {error.strerror}") from None
 
 
-def _is_official(questions: Sequence[Question]) -> bool:
-    return all(each.format == "envqa" and each.question_id for each in questions)
+def _submission(questions: Sequence[Question]) -> Submission | None:
+    """The official file, if it can be written for these questions."""
+    has_ids = questions and all(each.question_id for each in questions)
+    return DATASETS[questions[0].format].submission if has_ids else None
 
 
-def _official(answer: str | Mapping[str, str]) -> str | dict[str, str]:
-    return answer if isinstance(answer, str) else {role: answer.get(role, _EMPTY_ROLE) for role in ROLES}
-
-
-def _as_text(records: list[dict[str, object]], kind: str) -> str:
-    if kind not in _DELIMITERS:
-        lines = [json.dumps(record, ensure_ascii=False) for record in records]
-        return "[\n" + ",\n".join(lines) + "\n]\n" if kind == ".json" else "\n".join(lines) + "\n"
+def _as_table(answered: Answered, kind: str) -> str:
+    has_ids = all(question.question_id for question, _ in answered)
+    records = [
+        ({"question_id": question.question_id} if has_ids else {})
+        | {"video_id": question.video_id, "question": question.text, "prediction": answer or ""}
+        for question, answer in answered
+    ]
+    if kind == ".json":
+        return json_list(records)
+    if kind == ".jsonl":
+        return "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
     text = io.StringIO()
     # Quotes keep a cell whole in a spreadsheet that would split it at another delimiter.
     writer = csv.writer(text, delimiter=_DELIMITERS[kind], quoting=csv.QUOTE_ALL, lineterminator="\n")
@@ -120,28 +111,27 @@ def _cell(row: Row, column: str) -> str:
     return cell[1:] if guarded else cell
 
 
-def _prediction(row: Row, question: Question) -> Predicted:
-    text = wording(_cell(row, "prediction"))
-    if question.format != "envqa":
-        return text or None
+def _official(submission: Submission, row: Row | None, question: Question) -> Predicted:
+    if row is None:
+        return None
     try:
-        roles = json.loads(text) if text.startswith(("{", "[")) else None
-    except (ValueError, RecursionError):
-        raise row.error(f"the roles {text[:60]!r} are not valid JSON") from None
-    return text if roles is None else _filled_roles(row, roles)
+        return submission.answer(_cell(row, "prediction"), question)
+    except ValueError as error:
+        raise row.error(str(error)) from None
 
 
-def _filled_roles(row: Row, roles: dict[str, object] | list[object]) -> dict[str, str]:
-    if isinstance(roles, list):
-        if len(roles) != len(ROLES):
-            raise row.error(f"a list of {len(roles)} roles; give these {len(ROLES)}: {', '.join(ROLES)}")
-        roles = dict(zip(ROLES, roles, strict=True))
-    for role, value in roles.items():
-        if role not in ROLES:
-            raise row.error(f"unknown role {role[:60]!r}; the roles are {', '.join(ROLES)}")
-        if isinstance(value, list | dict):
-            raise row.error(f"the role {role!r} must hold one value")
-    return {role: str(value) for role, value in roles.items() if value not in (None, "", _EMPTY_ROLE)}
+def _tabled(rows: Sequence[Row | None], questions: Sequence[Question]) -> list[Predicted]:
+    predictions: list[Predicted] = [
+        (wording(_cell(row, "prediction")) or None) if row else None for row in rows
+    ]
+    chosen = [(at, row) for at, row in enumerate(rows) if row and predictions[at] and questions[at].choices]
+    named = name_choices(
+        [(str(predictions[at]), questions[at].choices) for at, _ in chosen],
+        lambda which, cause: chosen[which][1].error(cause),
+    )
+    for (at, _), choice in zip(chosen, named, strict=True):
+        predictions[at] = choice or predictions[at]
+    return predictions
 
 
 def _key_columns(table: Table, questions: Sequence[Question]) -> tuple[str, ...]:

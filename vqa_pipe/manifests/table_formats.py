@@ -1,6 +1,7 @@
 """From a file to a grid of text cells, one function per format. `tables` gives the columns their names."""
 
 import csv
+import gzip
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -10,7 +11,7 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from vqa_pipe.errors import UsageError, VqaPipeError
-from vqa_pipe.manifests.locations import filesystem, is_url, redact, unreadable
+from vqa_pipe.manifests.locations import filesystem, is_url, redact, suffix, unreadable
 
 MAX_BYTES = 2 * 1024**3
 MAX_CELL_CHARACTERS = 131_072  # the csv module's own limit, which is shared by the whole process
@@ -33,6 +34,7 @@ class Grid(NamedTuple):
     header: list[str]
     rows: Iterable[tuple[int, list[str]]]  # each with its number; a row may be shorter than the header
     unit: str = "line"  # what the numbers count
+    header_line: int = 1
 
 
 def fault(location: str, number: int, cause: str, unit: str = "line") -> VqaPipeError:
@@ -40,9 +42,10 @@ def fault(location: str, number: int, cause: str, unit: str = "line") -> VqaPipe
 
 
 def read_text(location: str) -> str:
-    """A UTF-8 file's text, with every line ending as a line feed."""
+    """A UTF-8 file's text, with every line ending as a line feed. A `.gz` file is unpacked."""
     with _opened(location) as file:
-        data = file.read()
+        data = gzip.GzipFile(fileobj=file).read(MAX_BYTES + 1) if suffix(location) == ".gz" else file.read()
+    _check_size(location, len(data))
     advice = "this is not UTF-8 text; save the file as UTF-8 (in a spreadsheet, as 'CSV UTF-8')"
     try:
         text = data.decode("utf-8-sig")
@@ -54,10 +57,10 @@ def read_text(location: str) -> str:
     return _FENCE.sub("", text) if text.startswith("```") else text
 
 
-def read_json(location: str) -> Any:
+def read_json(location: str, text: str | None = None) -> Any:
     """A document that is not a table, with its numbers as numbers."""
     try:
-        return json.loads(read_text(location))
+        return json.loads(read_text(location) if text is None else text)
     except json.JSONDecodeError as error:
         raise _invalid_json(location, error) from None
     except (RecursionError, ValueError):
@@ -93,7 +96,7 @@ def delimited_grid(location: str, text: str, needed_in: Callable[[list[str]], in
         return Grid([], [])
     start, delimiter = max(candidates, key=lambda each: (*merit(each), top[each[0]].count(each[1])))
     rows = _delimited_rows(location, chain(top[start:], lines), delimiter, start)
-    return Grid(next(rows)[1], rows)
+    return Grid(next(rows)[1], rows, header_line=start + 1)
 
 
 def _delimited_rows(
@@ -199,6 +202,11 @@ def _plain(value: Any, levels_left: int) -> Any:
     return "" if value is None or value != value else str(value)
 
 
+def _check_size(location: str, size: int) -> None:
+    if size > MAX_BYTES:
+        raise VqaPipeError(f"{redact(location)} is over the limit of {MAX_BYTES:,} bytes; split the table")
+
+
 @contextmanager
 def _opened(location: str) -> Iterator[IO[bytes]]:
     try:
@@ -208,10 +216,7 @@ def _opened(location: str) -> Iterator[IO[bytes]]:
         else:
             path = location
             size, opener = Path(path).stat().st_size, open
-        if size > MAX_BYTES:
-            raise VqaPipeError(
-                f"{redact(location)} is over the limit of {MAX_BYTES:,} bytes; split the table"
-            )
+        _check_size(location, size)
         with opener(path, "rb") as file:
             yield file
     except VqaPipeError:

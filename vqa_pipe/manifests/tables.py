@@ -3,7 +3,8 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain
 
 from vqa_pipe.errors import VqaPipeError
 from vqa_pipe.manifests import table_formats as formats
@@ -60,6 +61,32 @@ class Table:
             if cells != header and "".join(cells).strip():
                 yield Row(self, number, cells)
 
+    def has(self, *names: str) -> bool:
+        keys = [heading_key(heading) for heading in self._grid.header]
+        return all(_spelling_in(keys, name) for name in names)
+
+    def having(self, needed: Sequence[str], optional: Sequence[str] = ()) -> "Table":
+        """The same table, which must have the `needed` columns.
+
+        A heading matches a name whatever its case, spacing and punctuation. A name may list spellings, best
+        first, as in "prediction|answer"; rows know that column by the first. Other columns go by their
+        headings in snake case.
+        """
+        shown, header = redact(self.location), self._grid.header
+        keys = [heading_key(heading) for heading in header]
+        columns = dict(self.columns)
+        for name in (*needed, *optional):
+            spellings = name.split("|")
+            if key := _spelling_in(keys, name):
+                if (count := keys.count(key)) > 1:
+                    raise VqaPipeError(f"{shown} has {count} columns named {spellings[0]!r}; keep one")
+                columns[spellings[0]] = keys.index(key)
+            elif name in needed:
+                wanted = " or ".join(map(repr, spellings))
+                found = ", ".join(repr(redact(each.strip())[:60]) for each in header[:30] if each.strip())
+                raise MissingColumnError(f"{shown} has no column {wanted}; its columns are {found}")
+        return replace(self, columns=columns)
+
     def error(self, number: int, cause: str) -> VqaPipeError:
         return formats.fault(self.location, number, cause, self._grid.unit)
 
@@ -67,50 +94,48 @@ class Table:
 def read_table(
     location: str | os.PathLike[str], needed: Sequence[str], optional: Sequence[str] = ()
 ) -> Table:
-    """Open a table that has the `needed` columns.
+    """Open a table that has the `needed` columns, which are named as for `Table.having`."""
+    return open_table(os.fspath(location), needed).having(needed, optional)
 
-    A heading matches a name whatever its case, spacing and punctuation. A name may list spellings, best
-    first, as in "prediction|answer"; rows know that column by the first. Other columns go by their
-    headings in snake case.
-    """
-    location = os.fspath(location)
-    grid = _read_grid(location, needed)
-    shown = redact(location)
+
+def open_table(location: str, likely: Sequence[str], text: str | None = None) -> Table:
+    """A table whose header is the line with the most `likely` columns. `text` saves reading it again."""
+    grid = _read_grid(location, likely, text)
     if len(grid.header) > formats.MAX_COLUMNS:
-        raise VqaPipeError(f"{shown} has more columns than the limit of {formats.MAX_COLUMNS:,}")
+        raise VqaPipeError(f"{redact(location)} has more columns than the limit of {formats.MAX_COLUMNS:,}")
     if not "".join(grid.header).strip():
-        raise VqaPipeError(f"{shown} is empty")
+        raise VqaPipeError(f"{redact(location)} is empty")
+    return table_of(location, grid)
 
-    keys = [heading_key(heading) for heading in grid.header]
+
+def table_of(location: str, grid: formats.Grid) -> Table:
     columns = {"_".join(_WORD.findall(each.lower())): position for position, each in enumerate(grid.header)}
-    for name in (*needed, *optional):
-        spellings = name.split("|")
-        if key := _spelling_in(keys, name):
-            if keys.count(key) > 1:
-                raise VqaPipeError(f"{shown} has {keys.count(key)} columns named {spellings[0]!r}; keep one")
-            columns[spellings[0]] = keys.index(key)
-        elif name in needed:
-            wanted = " or ".join(map(repr, spellings))
-            found = ", ".join(repr(redact(each.strip())[:60]) for each in grid.header[:30] if each.strip())
-            raise MissingColumnError(f"{shown} has no column {wanted}; its columns are {found}")
     return Table(location, columns, grid)
 
 
-def _read_grid(location: str, needed: Sequence[str]) -> formats.Grid:
+def headless_rows(location: str, text: str) -> Iterator[tuple[int, list[str]]]:
+    """Each filled row of a delimited file that has no header, with its line and without its padding."""
+    grid = formats.delimited_grid(location, text, lambda _: 0)
+    for number, cells in chain([(grid.header_line, grid.header)], grid.rows):
+        if "".join(cells).strip():
+            yield number, [cell.strip() for cell in cells]
+
+
+def _read_grid(location: str, likely: Sequence[str], text: str | None) -> formats.Grid:
     kind = suffix(location)
     if kind in WORKBOOK_SUFFIXES:
         raise VqaPipeError(f"{redact(location)} is a workbook; save its sheet as 'CSV UTF-8'")
     if kind in PARQUET_SUFFIXES:
         return formats.parquet_grid(location)
-    text = formats.read_text(location)
+    text = formats.read_text(location) if text is None else text
     if kind in JSON_SUFFIXES or re.match(r'[\s\[]*\{\s*"', text):
         return formats.json_grid(location, text)
 
-    def needed_in(headings: list[str]) -> int:
+    def likely_in(headings: list[str]) -> int:
         keys = [heading_key(heading) for heading in headings]
-        return sum(_spelling_in(keys, name) is not None for name in needed)
+        return sum(_spelling_in(keys, name) is not None for name in likely)
 
-    return formats.delimited_grid(location, text, needed_in)
+    return formats.delimited_grid(location, text, likely_in)
 
 
 def heading_key(heading: str) -> str:

@@ -6,15 +6,20 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from vqa_pipe.errors import UsageError, VqaPipeError
-from vqa_pipe.heads.metrics import Scores
+from vqa_pipe.heads.metrics import Metric, Scores, metric_of, true_answer
 from vqa_pipe.heads.run import RunRecord, read_run
 from vqa_pipe.manifests import envqa
+from vqa_pipe.manifests.datasets import DATASETS
+from vqa_pipe.manifests.datasets.files import file_beside
 from vqa_pipe.manifests.locations import redact
-from vqa_pipe.manifests.predictions import Predicted, check_destination, read_predictions, write_predictions
-from vqa_pipe.manifests.questions import Question, column_of, read_questions, split_named
+from vqa_pipe.manifests.matching import find_videos
+from vqa_pipe.manifests.predictions import check_destination, read_predictions, write_predictions
+from vqa_pipe.manifests.question import Predicted, Question, split_named
+from vqa_pipe.manifests.questions import column_of, read_question_set, read_questions
 from vqa_pipe.pipeline.qa.pinning import open_for, pinned_features
 from vqa_pipe.pipeline.store.nodes import DEFAULT_STORE, Location
 
@@ -54,14 +59,16 @@ def evaluate(
     if seed < 0:
         raise UsageError(f"--seed must be 0 or more, not {seed}")
     qa = os.fspath(qa)
-    table = read_questions(qa, format, need_answers=save_predictions is None)
-    split, questions = _choose_split(qa, table, split)
+    found = read_question_set(qa, format, need_answers=save_predictions is None)
+    table = found.questions
+    split, questions = _choose_split(qa, table, split or _default_split(table, save_predictions is None))
     scored = [at for at, question in enumerate(questions) if question.answer is not None]
     columns = {name: column_of(questions, name) for name in ([by] if isinstance(by, str) else by)}
     if save_predictions is not None:
-        _check_saving(os.fspath(save_predictions), questions, [*envqa.question_files(qa), predictions])
+        _check_saving(os.fspath(save_predictions), questions, [*found.files, predictions])
     elif not scored:
-        raise VqaPipeError(f"{redact(qa)} has no answers to score; --save-predictions FILE needs none")
+        where = "" if split == "all" else f" in its {split} split"
+        raise VqaPipeError(f"{redact(qa)} has no answers to score{where}; --save-predictions FILE needs none")
 
     if run is None:
         answers = _Answers(read_predictions(str(predictions), questions, among=table))
@@ -74,25 +81,52 @@ def evaluate(
     result["without_answer"] = len(questions) - len(scored)
     if scored:
         known = [questions[at] for at in scored]
-        scores = Scores(known, [answers.predictions[at] for at in scored])
-        is_envqa = known[0].format == "envqa"
-        result |= scores.summary()
-        result |= {"metric": "role overlap" if is_envqa else "exact match", "interval": scores.interval(seed)}
-        if is_envqa:
+        given = [answers.predictions[at] for at in scored]
+        scores, metric = Scores(known, given), metric_of(known[0])
+        result |= _summary(known, scores) | {"metric": metric.name, "interval": scores.interval(seed)}
+        result |= _other_figures(metric, known, given)
+        if known[0].format == "envqa":
             result |= _envqa_breakdown(qa, table, known, scores, answers)
         if columns:
             result["by"] = {name: scores.by(cells[at] for at in scored) for name, cells in columns.items()}
     return result | answers.report
 
 
-def _choose_split(qa: str, table: list[Question], split: str | None) -> tuple[str, list[Question]]:
-    splits = {question.split for question in table}
-    if split is None:
-        split = "test" if len(splits) > 1 else table[0].split or "all"
+def _summary(questions: Sequence[Question], scores: Scores) -> dict[str, Any]:
+    groups = DATASETS[questions[0].format].groups
+    return scores.summary() | {
+        f"by_{column}": scores.by(each.columns.get(column) or None for each in questions) for column in groups
+    }
+
+
+def _other_figures(
+    metric: Metric, questions: Sequence[Question], given: Sequence[Predicted]
+) -> dict[str, Any]:
+    figures: dict[str, Any] = {}
+    if metric.versions:
+        figures["by_rules"] = {
+            rules: _summary(questions, Scores(questions, given, each))
+            for rules, each in metric.versions.items()
+        }
+    if metric.squared_error:
+        figures["mean_squared_error"] = fmean(map(metric.squared_error, map(true_answer, questions), given))
+    return figures
+
+
+def _default_split(table: Sequence[Question], need_answers: bool) -> str:
+    if len({question.split for question in table}) == 1:
+        return table[0].split or "all"
+    answered = {question.split for question in table if question.answer is not None}
+    withheld = table[0].format != "table" and "test" not in answered and "val" in answered
+    has_test = any(question.split == "test" for question in table)
+    return "val" if withheld and (need_answers or not has_test) else "test"
+
+
+def _choose_split(qa: str, table: list[Question], split: str) -> tuple[str, list[Question]]:
     split = split_named(split) or split
     questions = [question for question in table if split in ("all", question.split)]
     if not questions:
-        named = ", ".join(sorted(filter(None, splits)))
+        named = ", ".join(sorted({question.split for question in table if question.split}))
         others = f"its splits are {named}" if named else "it has no split column"
         raise UsageError(f"{redact(qa)} has no {split} questions; {others}")
     return split, questions
@@ -107,6 +141,7 @@ def _check_saving(file: str, questions: Sequence[Question], inputs: Sequence[Loc
 def _answer(run: Path, store: Location, questions: Sequence[Question], device: str) -> _Answers:
     record = read_run(run)
     stored = open_for(record, store)
+    questions = find_videos(questions, stored)
     asked = Counter(question.video_id for question in questions)
     needed = {*record.widths, "events"}
     events: dict[str, int] = {}  # how many, in each video that can be answered
@@ -166,7 +201,7 @@ def _event_counts(qa: str, ids: set[str], stored: Mapping[str, int]) -> tuple[di
     }
     for name in envqa.EVENT_FILES:
         try:
-            if file := envqa.file_beside(qa, name):
+            if file := file_beside(qa, name):
                 sources[name] = envqa.read_event_counts(file)
         except VqaPipeError as error:  # nobody asked for this file, and it may be something else
             log.warning("Not used for counting events: %s", error)
@@ -182,6 +217,6 @@ def _event_counts(qa: str, ids: set[str], stored: Mapping[str, int]) -> tuple[di
 
 def _training_videos(qa: str, table: Sequence[Question]) -> list[str]:
     training = [question for question in table if question.split == "train"]
-    if not training and (file := envqa.file_beside(qa, envqa.QUESTION_FILES[0])):
+    if not training and (file := file_beside(qa, envqa.QUESTION_FILES[0])):
         training = read_questions(file, need_answers=False)
     return [question.video_id for question in training]

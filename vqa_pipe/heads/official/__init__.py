@@ -1,0 +1,1 @@
+"""Metrics that a dataset defines for itself."""

@@ -1,0 +1,73 @@
+"""Which files hold the questions, and in which format."""
+
+import re
+from collections.abc import Sequence
+
+from vqa_pipe.errors import UsageError
+from vqa_pipe.manifests.datasets import DATASETS
+from vqa_pipe.manifests.datasets.files import QaFile, file_beside, files_by_depth, may_be_folder
+from vqa_pipe.manifests.envqa import QUESTION_FILES
+from vqa_pipe.manifests.locations import base_name, is_url, redact
+
+Recognised = tuple[str, QaFile]  # the format's name, and the file
+
+_SPLIT_ORDER = ("train", "val", "test", None)
+
+
+def question_files(location: str, format: str | None, need_answers: bool) -> list[Recognised]:
+    """The file at the location or, for a dataset's folder, its question files with train first."""
+    if format not in (None, *DATASETS):
+        raise UsageError(f"unknown format {format!r}; choose from {', '.join(DATASETS)}")
+    paths = [location]
+    if may_be_folder(location):
+        # Env-QA's names are fixed, so they are found even where a folder cannot be listed.
+        if fixed := [file for name in QUESTION_FILES if (file := file_beside(location, name))]:
+            paths = fixed
+        elif found := _in_folder(location, format, need_answers):
+            return _one_dataset(location, found)
+        elif not is_url(location):
+            wanted = f"the {format} format" if format else "a known dataset"
+            raise UsageError(
+                f"{location} is a folder without unpacked question files of {wanted}; name a file"
+            )
+    files = [QaFile(path, need_answers) for path in paths]
+    return [(format or _format_of(file), file) for file in files]
+
+
+def _format_of(file: QaFile) -> str:
+    return next(name for name, dataset in DATASETS.items() if dataset.recognises(file))
+
+
+def _in_folder(folder: str, format: str | None, need_answers: bool) -> list[Recognised]:
+    """The shallowest files that have a dataset's names, and its columns too unless none has."""
+    for paths in files_by_depth(folder):
+        named = [
+            QaFile(path, need_answers, folder)
+            for path in paths
+            if any(_is_named_for(name, path) for name in ([format] if format else DATASETS))
+        ]
+        recognised = [(_format_of(file), file) for file in named]
+        found = [(name, file) for name, file in recognised if _is_named_for(name, file.location)]
+        if format:
+            found = [each for each in found if each[0] == format] or [(format, file) for file in named]
+        if found:
+            return found
+    return []
+
+
+def _is_named_for(format: str, path: str) -> bool:
+    pattern = DATASETS[format].files
+    return bool(pattern and re.fullmatch(rf"(?:{pattern})(?:\.gz)?", base_name(path).lower()))
+
+
+def _one_dataset(folder: str, found: Sequence[Recognised]) -> list[Recognised]:
+    formats = sorted({name for name, _ in found})
+    if len(formats) > 1:
+        raise UsageError(f"{redact(folder)} holds {', '.join(formats)}; choose one with --format")
+    by_split: dict[str | None, Recognised] = {}
+    for name, file in found:
+        _, first = by_split.setdefault(file.split, (name, file))
+        if first is not file:
+            both = f"{redact(first.location)} and {redact(file.location)}"
+            raise UsageError(f"both {both} hold {file.split or 'the'} questions; name one, or move one away")
+    return [by_split[split] for split in _SPLIT_ORDER if split in by_split]
