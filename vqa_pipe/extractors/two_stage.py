@@ -126,5 +126,7 @@ class TwoStage(ABC):
 
     def _scene(self, size: tuple[int, int], outputs: list[Tensor]) -> Scene:
         levels, rpn_levels = self.trunk.levels, len(self.trunk.rpn_levels)
-        maps, rest = dict(zip(levels, outputs, strict=False)), outputs[len(levels) :]
+        # RoIAlign would otherwise copy a channels-last map on every call.
+        maps = {level: output.contiguous() for level, output in zip(levels, outputs, strict=False)}
+        rest = outputs[len(levels) :]
         return Scene(size, maps, objectness=rest[:rpn_levels], deltas=rest[rpn_levels:])
