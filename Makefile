@@ -15,7 +15,7 @@ demo: install
 	$(BIN)/vqa-pipe demo $(if $(VIDEOS),"$(VIDEOS)")
 
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check .
