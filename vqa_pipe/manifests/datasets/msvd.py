@@ -23,7 +23,10 @@ _CUT = re.compile(r"_\d+_\d+$")  # a clip's name is its YouTube video's, and two
 def _format_of(file: QaFile) -> str | None:
     if file.has_own("video", "question", "qid") and not file.has("a0"):
         return "msrvtt" if file.has("type") else "msvd"
-    if not file.head.startswith("[") or file.table.columns.keys() - {"category_id"} != _KEYS:
+    if not file.head.startswith("[") or not file.has(*_KEYS):
+        return None
+    # These are a plain table's keys too, so with any others the name must also fit.
+    if file.table.columns.keys() - {*_KEYS, "category_id"} and not re.fullmatch(_FILES, file.name):
         return None
     ids = set(file.column("video_id"))
     if not all(map(_NUMBER.fullmatch, ids)):

@@ -8,7 +8,7 @@ from vqa_pipe.manifests.datasets.contract import Dataset
 from vqa_pipe.manifests.datasets.files import QaFile
 from vqa_pipe.manifests.locations import as_id
 from vqa_pipe.manifests.question import NO_CELLS, Cells, Question, split_named
-from vqa_pipe.manifests.tables import Row
+from vqa_pipe.manifests.tables import MissingColumnError, Row
 from vqa_pipe.manifests.times import TIME_COLUMNS, span_of
 
 QUESTION_ID = "question_id|qid"
@@ -28,7 +28,12 @@ _COLUMNS = (*FIELDS.values(), "choices|options")
 
 def read(file: QaFile) -> list[Question]:
     needed = ["video_id", "question", "answer"] if file.need_answers else ["video_id", "question"]
-    table = file.table.having(needed, _COLUMNS)
+    try:
+        table = file.table.having(needed, _COLUMNS)
+    except MissingColumnError as error:
+        if file.has("video_id"):
+            raise
+        raise MissingColumnError(f"{error}. If it is a dataset's own file, give its --format") from None
     columns = choice_columns(table.columns)
     known = [*columns, *(name.partition("|")[0] for name in _COLUMNS)]
     taken = {table.columns.get(name) for name in known}

@@ -18,14 +18,14 @@ WITHHELD = "0"
 FEWEST_WORDS = 5  # of a cell that is taken for a question although it does not begin like one
 
 _GROUP = 1 + ANSWERS
-_ID = re.compile(r'"?ZJL\d+\b')
+_ID = re.compile(r'^"?ZJL\d+\b', re.MULTILINE)
 _ASKING = re.compile(r"(?:what|where|which|who|why|when|how|is|are|was|were|does|did) \S+ \S", re.IGNORECASE)
 
 
 def _recognises(file: QaFile) -> bool:
     cells = file.head.partition("\n")[0].split(",")
     has_shape = len(cells) == 1 + QUESTIONS * _GROUP and any(map(_ASKING.match, cells[1::_GROUP]))
-    return bool(_ID.match(file.head)) or (has_shape and not file.head.startswith(("{", "[")))
+    return bool(has_shape or _ID.search(file.head)) and not file.has("question|q")
 
 
 def _read(file: QaFile) -> list[Question]:
