@@ -11,7 +11,9 @@ if TYPE_CHECKING:
     from vqa_pipe.pipeline.extraction.stage import extract as extract
     from vqa_pipe.pipeline.importing.stage import import_features as import_features
     from vqa_pipe.pipeline.qa.asking import ask as ask
+    from vqa_pipe.pipeline.qa.comparing import compare as compare
     from vqa_pipe.pipeline.qa.evaluation import evaluate as evaluate
+    from vqa_pipe.pipeline.qa.statistics import stats as stats
     from vqa_pipe.pipeline.qa.training import train as train
     from vqa_pipe.pipeline.segmentation.stage import segment as segment
     from vqa_pipe.pipeline.store.reader import open_store as open_store
@@ -26,8 +28,10 @@ _HOMES = {
     "extract": "pipeline.extraction.stage",
     "import_features": "pipeline.importing.stage",
     "segment": "pipeline.segmentation.stage",
+    "stats": "pipeline.qa.statistics",
     "train": "pipeline.qa.training",
     "evaluate": "pipeline.qa.evaluation",
+    "compare": "pipeline.qa.comparing",
     "ask": "pipeline.qa.asking",
     "open_store": "pipeline.store.reader",
     "status": "pipeline.store.status",

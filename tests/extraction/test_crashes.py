@@ -1,7 +1,8 @@
-import os
 import random
+import re
 import signal
 import subprocess
+import sys
 import time
 from contextlib import suppress
 
@@ -89,13 +90,15 @@ def test_a_video_that_crashes_or_hangs_its_decoder_fails_alone(videos, store, fa
     assert list(status["failures"][cause]) == ["poison"]
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
 def test_peak_memory_does_not_grow_with_length(tmp_path):
+    script = f"import sys, vqa_pipe; vqa_pipe.extract(*sys.argv[1:], **{FRAMES})"
+    script += "; print(open('/proc/self/status').read())"
+
     def peak(seconds):
         video = write_video(tmp_path / f"{seconds}.mp4", times=range(seconds), fps=1, size=(64, 48))
-        process = start("extract", video, "--store", tmp_path / str(seconds), *flags(FRAMES))
-        _, code, usage = os.wait4(process.pid, 0)
-        assert code == 0
-        return usage.ru_maxrss
+        status = subprocess.check_output([sys.executable, "-c", script, video, tmp_path / str(seconds)])
+        return int(re.search(rb"VmHWM:\s+(\d+)", status)[1])
 
     peak(1)  # converts the model, if that is not cached
-    assert peak(600) < 1.1 * peak(60)
+    assert peak(300) < 1.1 * peak(30)

@@ -72,10 +72,29 @@ def naming_task(count=40, **options):
 def fit(questions, videos, out, *, on_epoch=None, head_settings=None, **settings):
     """Train a narrow head briefly. These features have too few channels for the default dropout."""
     head_settings = {"hidden": 32, "min_steps": 10, "feature_dropout": 0.3} | (head_settings or {})
-    settings = TrainSettings(**{"epochs": 4, "learning_rate": 0.01} | settings, head_settings=head_settings)
+    settings = TrainSettings(**{"epochs": 3, "learning_rate": 0.01} | settings, head_settings=head_settings)
     return train(questions, videos, out, settings, features=FEATURES, on_epoch=on_epoch)
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def ask(run, questions, videos):
+    return [answer.text for answer in Answerer(run).answer(questions, videos)]
+
+
+class Metered:
+    """An array that counts the rows read from it."""
+
+    def __init__(self, array):
+        self.array, self.shape, self.rows_read = array, array.shape, 0
+
+    def __getitem__(self, rows):
+        self.rows_read += len(self.array[rows])
+        return self.array[rows]
 
 
 def score_on(split, questions, videos, run):
     chosen = [question for question in questions if question.split == split]
-    return score(chosen, [answer.text for answer in Answerer(run).answer(chosen, videos)])
+    return score(chosen, ask(run, chosen, videos))

@@ -5,7 +5,7 @@ import pytest
 
 from tests.heads.synthetic import fit, naming_task
 from vqa_pipe.errors import UsageError
-from vqa_pipe.heads.settings import HEADS, TrainSettings
+from vqa_pipe.heads.settings import TrainSettings
 
 
 @pytest.mark.parametrize(
@@ -27,16 +27,15 @@ def test_bad_settings_are_named(bad):
         TrainSettings(**bad)
 
 
-@pytest.mark.parametrize("head", HEADS)
-def test_head_settings_arrive_as_text_and_are_all_recorded(tmp_path, head):
+def test_head_settings_arrive_as_text_and_are_all_recorded(tmp_path):
     given = {"max_frames": "8", "weight_decay": "1e-2"}
-    recorded = fit(*naming_task(), tmp_path, head=head, epochs=1, head_settings=given).settings.head_settings
+    recorded = fit(*naming_task(), tmp_path, epochs=1, head_settings=given).settings.head_settings
     assert (recorded["max_frames"], recorded["weight_decay"], recorded["max_events"]) == (8, 0.01, 32)
 
 
 @pytest.mark.parametrize("bad", [{"depth": "2"}, {"hidden": "1.5"}, {"dropout": "1"}, {"dropout": "nan"}])
 def test_bad_head_settings_list_the_known_ones(tmp_path, bad):
-    with pytest.raises(UsageError, match=f"--set {next(iter(bad))}=.*max_frames=128.*hidden=128"):
+    with pytest.raises(UsageError, match=f"--set {next(iter(bad))}=.*hidden=.*max_frames=128"):
         fit([], {}, tmp_path, head_settings=bad)
 
 

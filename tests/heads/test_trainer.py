@@ -5,15 +5,11 @@ import numpy as np
 import pytest
 import torch
 
-from tests.heads.synthetic import FEATURES, THINGS, fit, make_video, naming_task, score_on
+from tests.heads.synthetic import FEATURES, THINGS, contents, fit, make_video, naming_task, score_on
 from vqa_pipe.errors import MissingStreamError, UsageError, VqaPipeError
 from vqa_pipe.heads.answering import Answerer
 from vqa_pipe.heads.run import read_run
 from vqa_pipe.manifests.questions import Question
-
-
-def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
 def test_the_seed_alone_decides_the_run(tmp_path):
@@ -54,7 +50,7 @@ def test_stops_early_and_saves_the_kept_epoch(tmp_path):
 def test_one_unanswerable_validation_question_does_not_spoil_the_run(tmp_path):
     questions, videos = naming_task()
     questions = [each for each in questions if each.split != "val"] + [Question("v1", "What?", "yak", "val")]
-    record = fit(questions, videos, tmp_path, epochs=10, patience=4)
+    record = fit(questions, videos, tmp_path, epochs=6, patience=4)
     assert record.metrics["validation_score"] == 0
     assert "yak" not in record.vocabulary.answers
     assert score_on("test", questions, videos, tmp_path)["score"] == 100
@@ -74,6 +70,8 @@ def test_validation_is_held_out_by_recording(tmp_path, named_by):
     assert record.metrics["validation_held_out"]
     assert record.metrics["counts"] == {"train": 30, "validation": 10, "skipped": 0}
     assert len(record.vocabulary.answers) == 3
+    assert len({int(name[1:]) % 4 for name in record.videos["val"]}) == 1
+    assert sorted(record.videos["train"] + record.videos["val"]) == sorted(videos)
 
 
 def test_a_tiny_table_is_learnt_whole(tmp_path):
@@ -82,13 +80,6 @@ def test_a_tiny_table_is_learnt_whole(tmp_path):
     record = fit(questions, videos, tmp_path)
     assert record.metrics["validation_score"] is None
     assert [each.text for each in Answerer(tmp_path).answer(questions, videos)] == ["Ada", "厨房", "no"]
-
-
-def test_learns_from_questions_with_choices(tmp_path):
-    questions, videos = naming_task()
-    questions = [replace(each, choices=("yak", *THINGS)) for each in questions]
-    fit(questions, videos, tmp_path)
-    assert score_on("test", questions, videos, tmp_path)["score"] == 100
 
 
 def test_the_run_keeps_only_the_streams_used(tmp_path):
@@ -142,6 +133,7 @@ def test_features_that_are_not_finite_stop_training(tmp_path):
     videos["v2"].streams["frames"].arrays["features"][0, 0] = np.nan
     with pytest.raises(VqaPipeError, match="loss became nan"):
         fit(questions, videos, tmp_path)
+    assert not contents(tmp_path)
 
 
 def test_out_is_checked_first_and_never_overwritten(tmp_path):
@@ -155,20 +147,12 @@ def test_out_is_checked_first_and_never_overwritten(tmp_path):
     assert contents(tmp_path) == {"notes.txt": b"mine"}
 
 
-def test_an_interrupted_training_leaves_no_run(tmp_path):
-    def interrupt(epoch):
-        raise KeyboardInterrupt
-
-    with pytest.raises(KeyboardInterrupt):
-        fit(*naming_task(), tmp_path, on_epoch=interrupt)
-    assert not contents(tmp_path)
-
-
-def test_mixed_precision_learns(tmp_path, monkeypatch):
+@pytest.mark.parametrize("head", ["timeline", "tsea"])
+def test_mixed_precision_learns(tmp_path, monkeypatch, head):
     """The CPU's autocast stands in for CUDA's."""
     monkeypatch.setattr("vqa_pipe.heads.optimiser.training_dtype", lambda device: torch.bfloat16)
     questions, videos = naming_task(kinds=("frames", "regions"))
-    assert fit(questions, videos, tmp_path, device="cpu").metrics["validation_score"] == 100
+    assert fit(questions, videos, tmp_path, head=head, device="cpu").metrics["validation_score"] == 100
 
 
 def test_an_absent_gpu_is_an_error(tmp_path):

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from vqa_pipe import __version__
-from vqa_pipe.cli import ask, demo, evaluate, extract, generate, importing, segment, store, train
+from vqa_pipe.cli import ask, compare, demo, evaluate, extract, generate, importing, segment, stats, store, train
 from vqa_pipe.errors import UsageError, VqaPipeError
 
 
@@ -45,8 +45,10 @@ for command in (
     extract.extract,
     importing.import_features,
     segment.segment,
+    stats.stats,
     train.train,
     evaluate.evaluate,
+    compare.compare,
     ask.ask,
     store.status,
     store.verify,

@@ -1,5 +1,6 @@
 """`vqa-pipe train`."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -26,27 +27,47 @@ def _commas(_: click.Context, __: click.Parameter, value: str | None) -> tuple[s
     return None if value is None else tuple(each.strip() for each in value.split(","))
 
 
+_OPTIONS = (
+    options.store,
+    click.option("--epochs", type=int, help=f"At most this many. [default: {DEFAULTS.epochs}]"),
+    click.option(
+        "--patience", type=int, help=f"Stop after this many without gain. [default: {DEFAULTS.patience}]"
+    ),
+    click.option("--batch-size", type=int, help="[default: from 32 to 128, to suit QA]"),
+    click.option("--learning-rate", type=float, help=f"[default: {DEFAULTS.learning_rate}]"),
+    click.option("--seed", type=int, help=f"[default: {DEFAULTS.seed}]"),
+    options.device,
+    click.option(
+        "--streams", callback=_commas, metavar="KINDS", help="Such as frames,motion. [default: all]"
+    ),
+    click.option(
+        "--read", multiple=True, callback=_pairs, metavar="KIND=NAME", help="Read this stream for a kind."
+    ),
+    click.option(
+        "--word-vectors", metavar="FILE", help="Start from the word vectors in this GloVe text file."
+    ),
+    click.option("--sentence-encoder", metavar="NAME", help="Also read text with this Hugging Face model."),
+    click.option(
+        "--set", "head_settings", multiple=True, callback=_pairs, metavar="KEY=VALUE", help="A head setting."
+    ),
+    click.option(
+        "--skip-missing", is_flag=True, help="Go on without the questions whose video has no features."
+    ),
+)
+
+
+def training_options(command: Callable[..., None]) -> Callable[..., None]:
+    """The options that `train` and `compare` share."""
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    return command
+
+
 @click.command()
 @click.argument("qa")
-@click.option("--out", required=True, metavar="RUN", help="A new folder for the trained run.")
-@options.store
+@click.option("--out", required=True, metavar="RUN", help="A new folder, or that of a stopped training.")
 @click.option("--head", type=click.Choice(list(HEADS)), help=f"[default: {DEFAULTS.head}]")
-@click.option("--epochs", type=int, help=f"At most this many. [default: {DEFAULTS.epochs}]")
-@click.option(
-    "--patience", type=int, help=f"Stop after this many without gain. [default: {DEFAULTS.patience}]"
-)
-@click.option("--batch-size", type=int, help=f"[default: {DEFAULTS.batch_size}]")
-@click.option("--learning-rate", type=float, help=f"[default: {DEFAULTS.learning_rate}]")
-@click.option("--seed", type=int, help=f"[default: {DEFAULTS.seed}]")
-@options.device
-@click.option("--streams", callback=_commas, metavar="KINDS", help="Such as frames,motion. [default: all]")
-@click.option(
-    "--read", multiple=True, callback=_pairs, metavar="KIND=NAME", help="Read this stream for a kind."
-)
-@click.option(
-    "--set", "head_settings", multiple=True, callback=_pairs, metavar="KEY=VALUE", help="A head setting."
-)
-@click.option("--skip-missing", is_flag=True, help="Go on without the questions whose video has no features.")
+@training_options
 def train(**settings: Any) -> None:
     """Fit a head on the stored features. QA is a table of video_id, question and answer."""
     record = vqa_pipe.train(on_epoch=print_epoch, **options.given(settings))

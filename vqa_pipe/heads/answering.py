@@ -10,11 +10,13 @@ from safetensors import SafetensorError
 from torch import Tensor
 
 from vqa_pipe.errors import UsageError, VqaPipeError
-from vqa_pipe.heads.batches import Batch, chunks, collate
+from vqa_pipe.heads.batches import Batch, Collator
+from vqa_pipe.heads.batching import BATCH_SIZES, chunks
 from vqa_pipe.heads.contract import Head, head_class
 from vqa_pipe.heads.devices import choose_device
 from vqa_pipe.heads.run import RECORD, damaged, read_run_and_weights
-from vqa_pipe.heads.samples import Samples
+from vqa_pipe.heads.samples import Excerpt
+from vqa_pipe.heads.sentences import SentenceEncoder
 from vqa_pipe.heads.vocabulary import NO_ANSWER
 from vqa_pipe.manifests.questions import Question
 from vqa_pipe.manifests.video import Video
@@ -48,28 +50,39 @@ class Answerer:
         try:
             self._head = head(self._settings, self.record.widths, self.record.vocabulary)
             self._head.load_state_dict(safetensors.torch.load(weights))
-        except (RuntimeError, SafetensorError):
+        except (RuntimeError, SafetensorError, TypeError):
             raise damaged(folder, f"its weights do not fit the model that {RECORD} describes") from None
         self._head.to(self.device).eval()
+        name = self.record.settings.sentence_encoder
+        self._encoder = SentenceEncoder(name, self.device) if name else None
+        if self._encoder and self._encoder.digest != self.record.data.get("sentence encoder"):
+            raise VqaPipeError(
+                f"the sentence encoder {name!r} has other weights than when {folder} was trained; "
+                "restore them, or train again"
+            )
 
     def answer(self, questions: Sequence[Question], videos: Mapping[str, Video]) -> list[Answer | None]:
-        """One answer per question, in order; None where its video is not in `videos`.
+        """One answer per question, in order; None where its video is absent, or ends before its `start`.
 
         A video that is there but lacks the run's streams or events raises `MissingStreamError`.
         """
         ids = dict.fromkeys(question.video_id for question in questions)
-        present = {video_id for video_id in ids if self._check(videos.get(video_id))}
+        found = ((video_id, videos.get(video_id)) for video_id in ids)
+        durations = {video_id: self._checked(video).duration for video_id, video in found if video}
+        answerable = {
+            at: question
+            for at, question in enumerate(questions)
+            if question.video_id in durations
+            and Excerpt.of(question).starts_within(durations[question.video_id])
+        }
         budget = replace(self._settings, cache_mb=0)  # `predict` takes the videos one after another
-        samples = Samples(videos, list(self.record.widths), self.record.vocabulary, budget)
-        answerable = [question for question in questions if question.video_id in present]
-        outcomes = iter(
-            predict(self._head, answerable, samples, self.record.settings.batch_size, self.device)
-        )
-        return [next(outcomes).answer if question.video_id in present else None for question in questions]
+        record = self.record
+        collate = Collator(videos, list(record.widths), record.vocabulary, budget, self._encoder, self.device)
+        size = record.settings.batch_size or BATCH_SIZES[0]
+        outcomes = iter(predict(self._head, list(answerable.values()), collate, size))
+        return [next(outcomes).answer if at in answerable else None for at in range(len(questions))]
 
-    def _check(self, video: Video | None) -> bool:
-        if video is None:
-            return False
+    def _checked(self, video: Video) -> Video:
         for kind, width in self.record.widths.items():
             if (found := video.stream(kind).arrays["features"].shape[1]) != width:
                 raise VqaPipeError(
@@ -77,35 +90,33 @@ class Answerer:
                     f"{width}-d ones; extract it with the run's model"
                 )
         video.stream("events")
-        return True
+        return video
+
+
+def predict(head: Head, questions: Sequence[Question], collate: Collator, batch_size: int) -> list[Outcome]:
+    """One outcome per question, in order, from a head in evaluation mode and in float32."""
+    outcomes: dict[int, Outcome] = {}
+    order = sorted(range(len(questions)), key=lambda at: Excerpt.of(questions[at]))
+    for group in chunks(order, batch_size):
+        outcomes.update(zip(group, _outcomes(head, [questions[at] for at in group], collate), strict=True))
+    return [outcomes[at] for at in range(len(questions))]
 
 
 @torch.no_grad()
-def predict(
-    head: Head, questions: Sequence[Question], samples: Samples, batch_size: int, device: torch.device
-) -> list[Outcome]:
-    """One outcome per question, in order, from a head in evaluation mode and in float32."""
-    order = sorted(range(len(questions)), key=lambda each: questions[each].video_id)
-    outcomes: list[Outcome] = []
-    for group in chunks([questions[each] for each in order], batch_size):
-        batch = collate(group, samples, device)
-        prediction = head(batch)
-        spans = batch.events[batch.videos, prediction.attention.argmax(dim=1)]
-        outcomes += _outcomes(group, batch, prediction.log_probabilities(batch.allowed).exp(), spans, samples)
-    by_position = dict(zip(order, outcomes, strict=True))
-    return [by_position[each] for each in range(len(questions))]
+def _outcomes(head: Head, questions: Sequence[Question], collate: Collator) -> Iterator[Outcome]:
+    batch = collate(questions)
+    log_probabilities, attention = head(batch)
+    chances, targets = log_probabilities.exp(), batch.answers.targets
+    best, picks = chances.max(dim=2)
+    truths = chances.gather(2, targets.clamp(min=0).unsqueeze(2)).squeeze(2) * (targets != NO_ANSWER)
+    columns = (each.tolist() for each in (picks, best.prod(dim=1), _spans(batch, attention), targets, truths))
+    for question, pick, confidence, span, target, truth in zip(questions, *columns, strict=True):
+        answer = Answer(collate.space.phrase(question, pick), confidence, *span)
+        yield Outcome(answer, collate.space.credit(question, target, truth))
 
 
-def _outcomes(
-    questions: Sequence[Question], batch: Batch, probabilities: Tensor, spans: Tensor, samples: Samples
-) -> Iterator[Outcome]:
-    rows = zip(questions, probabilities.cpu().numpy(), batch.targets.tolist(), spans.tolist(), strict=True)
-    for question, chances, target, (start, end) in rows:
-        best = int(chances.argmax())
-        text, confidence = samples.vocabulary.answers[best], float(chances[best])
-        if choices := samples.vocabulary.known_choices(question):
-            text = choices.get(best, text)
-        elif question.choices:  # training saw none of them, so this is a guess
-            text, confidence = question.choices[0], 1 / len(question.choices)
-        truth = 0.0 if target == NO_ANSWER else float(chances[target])
-        yield Outcome(Answer(text, confidence, start, end), truth)
+def _spans(batch: Batch, attention: Tensor | None) -> Tensor:
+    """(B, 2) the event most attended to or, without attention, the whole excerpt."""
+    if attention is not None:
+        return batch.events[batch.videos, attention.argmax(dim=1)]
+    return torch.stack([batch.events[:, 0, 0], batch.events.amax(dim=(1, 2))], dim=1)[batch.videos]

@@ -1,18 +1,20 @@
-"""Questions and their videos as tensors. B questions ask about V videos, each of which appears once."""
+"""Questions and their videos as tensors. B questions ask about V excerpts, each of which appears once."""
 
-import random
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from vqa_pipe.heads.samples import Samples, Track
+from vqa_pipe.heads.answer_space import AnswerSpace
+from vqa_pipe.heads.samples import Excerpt, Samples, Track
+from vqa_pipe.heads.sentences import SentenceEncoder
+from vqa_pipe.heads.settings import HeadSettings
+from vqa_pipe.heads.vocabulary import Vocabulary
 from vqa_pipe.manifests.questions import Question
-
-QUESTIONS_PER_VISIT = 4  # more would encode fewer videos per epoch, but make a batch less varied
+from vqa_pipe.manifests.video import Video
 
 
 @dataclass(frozen=True)
@@ -30,57 +32,84 @@ class Tracks:
 
 
 @dataclass(frozen=True)
+class Answers:
+    """A `Ballot`, whose module names the axes."""
+
+    words: Tensor  # (N,)
+    lengths: Tensor  # (K,)
+    numbers: Tensor  # (K,)
+    known: Tensor  # (choices,)
+    options: Tensor  # (B, G, C)
+    targets: Tensor  # (B, G)
+    sentences: Tensor | None  # (choices, S) from the sentence encoder
+
+
+@dataclass(frozen=True)
 class Batch:
     tracks: Mapping[str, Tracks]
+    answers: Answers
+    sentences: Tensor | None  # (B, S) from the sentence encoder
     events: Tensor  # (V, M, 2) seconds, float64
     event_mask: Tensor  # (V, M)
-    videos: Tensor  # (B,) each question's video, from 0 to V
+    videos: Tensor  # (B,) each question's excerpt, from 0 to V
     words: Tensor  # (B, L) padded on the right
     word_mask: Tensor  # (B, L)
-    allowed: Tensor  # (B, A) the answers that each question may get
-    targets: Tensor  # (B,) answer ids, or NO_ANSWER
 
 
-def collate(questions: Sequence[Question], samples: Samples, device: torch.device) -> Batch:
-    vocabulary = samples.vocabulary
-    video_ids = list(dict.fromkeys(question.video_id for question in questions))
-    videos = [samples[video_id] for video_id in video_ids]
-    words = [np.array(vocabulary.word_ids(each.text, samples.budget.max_words)) for each in questions]
-    allowed = np.zeros((len(questions), len(vocabulary.answers)), bool)
-    for row, question in zip(allowed, questions, strict=True):
-        row[list(vocabulary.known_choices(question)) or slice(None)] = True
-    arrays = {
-        "events": _pad([video.events for video in videos]),
-        "event_mask": _mask([len(video.events) for video in videos]),
-        "videos": np.array([video_ids.index(question.video_id) for question in questions]),
-        "words": _pad(words),
-        "word_mask": _mask([len(ids) for ids in words]),
-        "allowed": allowed,
-        "targets": np.array([vocabulary.answer_id(question.answer) for question in questions]),
-    }
-    tracks = {kind: _join([video.tracks[kind] for video in videos], device) for kind in videos[0].tracks}
-    return Batch(tracks, **{name: _tensor(array, device) for name, array in arrays.items()})
+class Collator:
+    """Called with questions, gives their batch."""
 
+    def __init__(
+        self,
+        videos: Mapping[str, Video],
+        kinds: Sequence[str],
+        vocabulary: Vocabulary,
+        settings: HeadSettings,
+        encoder: SentenceEncoder | None,
+        device: torch.device,
+    ) -> None:
+        self.samples = Samples(videos, kinds, vocabulary, settings)
+        self.space = AnswerSpace(vocabulary, settings.max_words)
+        self._word_ids = cache(lambda text: np.array(vocabulary.word_ids(text, settings.max_words)))
+        self._encoder = encoder
+        self._device = device
 
-def shuffled(questions: Sequence[Question], size: int, rng: random.Random) -> Iterator[list[Question]]:
-    """Endless passes over the questions, in batches where a few at a time share their video."""
-    by_video = defaultdict(list)
-    for question in questions:
-        by_video[question.video_id].append(question)
-    while True:
-        visits = []
-        for group in by_video.values():
-            rng.shuffle(group)
-            visits += chunks(group, QUESTIONS_PER_VISIT)
-        rng.shuffle(visits)
-        yield from chunks([question for visit in visits for question in visit], size)
+    def __call__(self, questions: Sequence[Question]) -> Batch:
+        excerpts: dict[Excerpt, int] = {}
+        owners = [excerpts.setdefault(Excerpt.of(question), len(excerpts)) for question in questions]
+        samples = [self.samples[excerpt] for excerpt in excerpts]
+        words = [self._word_ids(question.text) for question in questions]
+        word_mask = _mask([len(ids) for ids in words])
+        padded = np.zeros(word_mask.shape, np.int64)
+        padded[word_mask] = np.concatenate(words)
+        return Batch(
+            {
+                kind: _join([each.tracks[kind] for each in samples], self._device)
+                for kind in samples[0].tracks
+            },
+            self._answers(questions),
+            self._sentences([question.text for question in questions]),
+            **self._tensors(
+                events=_pad([sample.events for sample in samples]),
+                event_mask=_mask([len(sample.events) for sample in samples]),
+                videos=np.array(owners),
+                words=padded,
+                word_mask=word_mask,
+            ),
+        )
 
+    def _answers(self, questions: Sequence[Question]) -> Answers:
+        ballot = self.space.ballot(questions)
+        arrays = self._tensors(
+            **vars(ballot.candidates), known=ballot.known, options=ballot.options, targets=ballot.targets
+        )
+        return Answers(**arrays, sentences=self._sentences(ballot.choices))
 
-def chunks(questions: list[Question], size: int) -> list[list[Question]]:
-    """The fewest runs of at most `size`, of even length so that no last one is a noisy remnant."""
-    total = len(questions)
-    count = -(-total // size)
-    return [questions[total * each // count : total * (each + 1) // count] for each in range(count)]
+    def _sentences(self, texts: Sequence[str]) -> Tensor | None:
+        return _tensor(self._encoder.encode(texts), self._device) if self._encoder else None
+
+    def _tensors(self, **arrays: np.ndarray) -> dict[str, Tensor]:
+        return {name: _tensor(array, self._device) for name, array in arrays.items()}
 
 
 def _join(tracks: Sequence[Track], device: torch.device) -> Tracks:

@@ -1,133 +1,98 @@
-"""Layers that heads share. H is the hidden width; `batches` names the other axes."""
-
-from typing import NamedTuple
+"""Small layers that heads share. H is the hidden width; `batches` names the other axes."""
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from vqa_pipe.heads.batches import Tracks
-from vqa_pipe.heads.vocabulary import NO_WORD, Vocabulary
+
+def masked_softmax(scores: Tensor, mask: Tensor) -> Tensor:
+    """Over the last axis, in float32."""
+    return scores.float().masked_fill(~mask, -torch.inf).softmax(dim=-1)
 
 
-class Standardiser(nn.Module):
-    """Centres and scales features by their training statistics, which are saved with the weights."""
-
-    mean: Tensor
-    scale: Tensor
-
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        self.register_buffer("mean", torch.zeros(width))
-        self.register_buffer("scale", torch.ones(width))
-
-    def fit(self, mean: Tensor, variance: Tensor) -> None:
-        # Without a floor, a channel that was nearly silent in training would swamp the rest when it fires.
-        floor = 0.25 * variance.mean()
-        self.mean.copy_(mean)
-        self.scale.copy_((variance + (floor if floor > 1e-12 else 1)).rsqrt())
-
-    def forward(self, features: Tensor) -> Tensor:
-        return (features.float() - self.mean) * self.scale
+def weighted_sum(weights: Tensor, values: Tensor) -> Tensor:
+    """(B, S) and (B, S, H) -> (B, H)"""
+    return (weights.unsqueeze(2) * values).sum(dim=1)
 
 
-def word_embedding(vocabulary: Vocabulary, hidden: int) -> nn.Embedding:
-    """Unknown words and padding are zero vectors."""
-    return nn.Embedding(len(vocabulary.words) + 1, hidden, padding_idx=NO_WORD)
+def masked_mean(values: Tensor, mask: Tensor) -> Tensor:
+    """(B, S, H) and (B, S) -> (B, H)"""
+    return weighted_sum(mask / mask.sum(dim=1, keepdim=True), values)
 
 
-def attend(scores: Tensor, values: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
-    """Scores and mask (B, S), values (B, S, H) -> the weighted mean (B, H) and its weights (B, S)."""
-    weights = scores.float().masked_fill(~mask, -torch.inf).softmax(dim=1)
-    return (weights.unsqueeze(1) @ values).squeeze(1), weights
+def last_state(states: Tensor, mask: Tensor) -> Tensor:
+    """(B, S, H), padded on the right -> (B, H)"""
+    last = mask.sum(dim=1) - 1
+    return states.take_along_dim(last[:, None, None], dim=1).squeeze(1)
+
+
+def likeness(query: Tensor, values: Tensor) -> Tensor:
+    """Scaled dot products (B, S) of (B, H) with (B, S, H)."""
+    return (query.unsqueeze(1) * values).sum(dim=2) * values.shape[2] ** -0.5
+
+
+def mlp(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
+    return nn.Sequential(nn.Linear(inputs, hidden), nn.SiLU(), nn.Linear(hidden, outputs))
 
 
 class Attention(nn.Module):
-    """Soft attention of one query (B, Q) over values (B, S, H). Returns what `attend` does."""
+    """One query (B, Q) over values (B, S, H) -> their weighted mean (B, H) and the weights (B, S)."""
 
     def __init__(self, query_width: int, hidden: int) -> None:
         super().__init__()
-        self.query = nn.Sequential(nn.Linear(query_width, hidden), nn.GELU(), nn.Linear(hidden, hidden))
+        self.query = mlp(query_width, hidden, hidden)
 
     def forward(self, query: Tensor, values: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
-        scores = (values @ self.query(query).unsqueeze(2)).squeeze(2)
-        return attend(scores * values.shape[2] ** -0.5, values, mask)
+        weights = masked_softmax(likeness(self.query(query), values), mask)
+        return weighted_sum(weights, values), weights
 
 
-class EncodedQuestion(NamedTuple):
-    whole: Tensor  # (B, H)
-    parts: list[Tensor]  # (B, H) each: what one step of self-attention picked out
+class Product(nn.Module):
+    """Joins a video's vector and a question's, both (B, H), by their product, as TSEA does."""
 
-
-class QuestionEncoder(nn.Module):
-    """A GRU over word vectors (B, L, H), then steps of self-attention, each told what the last one found."""
-
-    def __init__(self, hidden: int, steps: int) -> None:
+    def __init__(self, hidden: int, dropout: float) -> None:
         super().__init__()
-        self.gru = nn.GRU(hidden, hidden, batch_first=True)
-        self.steps = nn.ModuleList(Attention(hidden, hidden) for _ in range(steps))
+        self.dropout = nn.Dropout(dropout)
+        self.video = nn.Linear(hidden, 2 * hidden)
+        self.question = nn.Linear(hidden, 2 * hidden)
+        self.out = nn.Linear(2 * hidden, hidden)
+        self.prior = nn.Linear(hidden, hidden)
+        # The product starts as the video vector alone; two small random factors would learn slowly.
+        nn.init.ones_(self.question.bias)
 
-    def forward(self, words: Tensor, mask: Tensor) -> EncodedQuestion:
-        states, _ = self.gru(words)
-        last = mask.sum(dim=1) - 1
-        whole = states[torch.arange(len(states), device=last.device), last]
-        # Each word keeps its own vector beside its context, so that it can match an object of that name.
-        values = states + words
-        parts = [whole]
-        for step in self.steps:
-            parts.append(step(parts[-1], values, mask)[0])
-        return EncodedQuestion(whole, parts[1:])
+    def forward(self, video: Tensor, question: Tensor) -> Tensor:
+        product = self.dropout(self.video(video) * self.question(question))
+        # Answers are scored by their words, so passing the video on teaches it to match a question's words.
+        return video + self.out(product) + self.prior(question)
 
 
-class TrackEncoder(nn.Module):
-    """One stream's vectors -> rows (V, T, H): project, pool each row, then convolve over time."""
+class Convolution(nn.Module):
+    """Along a sequence: (B, S, H) -> (B, S, H).
 
-    def __init__(self, width: int, hidden: int, kernel: int, feature_dropout: float, objects: bool) -> None:
+    It is a matrix product because `nn.Conv1d` compiles a CPU kernel for each new shape, and few batches
+    share one.
+    """
+
+    def __init__(self, hidden: int, kernel: int) -> None:
         super().__init__()
-        self.feature_dropout = feature_dropout
-        self.project = nn.Linear(width, hidden)
-        self.place = nn.Linear(5, hidden) if objects else None
-        self.convolve = nn.Conv1d(hidden, hidden, kernel, padding="same")
+        self.kernel = kernel
+        self.linear = nn.Linear(kernel * hidden, hidden)
 
-    def forward(self, tracks: Tracks, features: Tensor, words: nn.Embedding) -> Tensor:
-        """`features` (N, D) are the tracks' own, standardised."""
-        videos, rows = tracks.row_mask.shape
-        if self.training:
-            # One mask per video: masks drawn per frame would average out in the event means.
-            kept = F.dropout(features.new_ones(videos, features.shape[1]), self.feature_dropout)
-            features = features * kept.index_select(0, tracks.videos)
-        vectors = self.project(features)
-        if self.place is not None and tracks.names is not None:
-            names = F.embedding_bag(tracks.names, words.weight, mode="mean", padding_idx=NO_WORD)
-            vectors = F.gelu(vectors + names + self.place(tracks.boxes))
-        weighted = vectors * tracks.weights.unsqueeze(1)
-        pooled = weighted.new_zeros(videos * rows, weighted.shape[1])
-        pooled = pooled.index_add(0, tracks.videos * rows + tracks.rows, weighted).view(videos, rows, -1)
-        # Padded rows are zeros here, as the convolution's own padding is, so they change no real row.
-        return pooled + F.gelu(self.convolve(pooled.transpose(1, 2))).transpose(1, 2)
+    def forward(self, sequence: Tensor) -> Tensor:
+        padded = F.pad(sequence, (0, 0, (self.kernel - 1) // 2, self.kernel // 2))
+        shifted = [padded[:, shift : shift + sequence.shape[1]] for shift in range(self.kernel)]
+        return self.linear(torch.cat(shifted, dim=2))
 
 
-class EventTimes(nn.Module):
-    """Where each event lies in its video: spans (V, M, 2) and mask (V, M) -> (V, M, H)."""
+class Recurrent(nn.Module):
+    """An LSTM with normalised states: (B, S, H) -> (B, S, H)."""
 
-    def __init__(self, hidden: int) -> None:
+    def __init__(self, hidden: int, layers: int = 1) -> None:
         super().__init__()
-        self.project = nn.Linear(6, hidden)
+        self.lstm = nn.LSTM(hidden, hidden, layers, batch_first=True)
+        self.norm = nn.LayerNorm(hidden)
+        for layer in range(layers):  # with the forget gates open at first, the start reaches the end
+            nn.init.constant_(self.lstm.get_parameter(f"bias_hh_l{layer}")[hidden : 2 * hidden], 2)
 
-    def forward(self, spans: Tensor, mask: Tensor) -> Tensor:
-        relative = spans.float() / spans.amax(dim=(1, 2), keepdim=True).float().clamp(min=1e-6)
-        before = mask.cumsum(dim=1) - 1
-        after = mask.sum(dim=1, keepdim=True) - 1 - before
-        rank = (before - after) / (before + after).clamp(min=1)
-        length = relative[..., 1] - relative[..., 0]
-        ordinals = torch.stack([length, rank, (before == 0).float(), (after == 0).float()], dim=2)
-        return self.project(torch.cat([2 * relative - 1, ordinals], dim=2))
-
-
-def mix_streams(streams: Tensor, dropout: float) -> Tensor:
-    """The mean (V, M, H) of streams (S, V, M, H). Each video drops some at random, but never all."""
-    if not dropout:
-        return streams.mean(dim=0)
-    draws = torch.rand(*streams.shape[:2], 1, 1, device=streams.device)
-    kept = (draws >= dropout) | (draws == draws.amax(dim=0))
-    return (streams * kept).sum(dim=0) / kept.sum(dim=0)
+    def forward(self, inputs: Tensor) -> Tensor:
+        return self.norm(self.lstm(inputs)[0])

@@ -1,45 +1,56 @@
 """What the trainer and the answerer ask of a head."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pkgutil import resolve_name
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
 from vqa_pipe.heads.batches import Batch
-from vqa_pipe.heads.blocks import Standardiser
+from vqa_pipe.heads.language import AnswerScorer, Words
 from vqa_pipe.heads.settings import HEADS, HeadSettings
-from vqa_pipe.heads.vocabulary import Vocabulary
+from vqa_pipe.heads.vocabulary import NO_ANSWER, Vocabulary
 
 
-@dataclass(frozen=True)
-class Prediction:
-    logits: Tensor  # (B, A)
-    attention: Tensor  # (B, M) how much each answer drew on each event of its video
+class Reading(NamedTuple):
+    """What a head makes of B questions and their videos."""
 
-    def log_probabilities(self, allowed: Tensor) -> Tensor:
-        """(B, A) in float32, and -inf outside `allowed`."""
-        return self.logits.float().masked_fill(~allowed, -torch.inf).log_softmax(dim=1)
+    vectors: Tensor  # (B, H), matched against the candidate answers
+    attention: Tensor | None = None  # (B, M) over events; None if the head draws on all alike
+    logits: Tensor | None = None  # (B, K) further evidence for each candidate
+
+
+class Prediction(NamedTuple):
+    log_probabilities: Tensor  # (B, G, C) of each slot's options, in float32; -inf for padding
+    attention: Tensor | None
 
 
 class Head(nn.Module):
-    """A model from a `Batch` to a `Prediction`. `widths` maps each kind that it reads to its D.
+    """A head implements `read`. `widths` maps each kind of stream that it is given to its D.
 
-    The trainer fits `standardisers` before the first step. A question's prediction must not depend on
-    the rest of its batch.
+    A question's reading must not depend on the rest of its batch.
     """
 
     Settings: ClassVar[type[HeadSettings]] = HeadSettings
 
     def __init__(self, settings: HeadSettings, widths: Mapping[str, int], vocabulary: Vocabulary) -> None:
         super().__init__()
-        self.standardisers = {kind: Standardiser(width) for kind, width in widths.items()}
-        self.statistics = nn.ModuleDict(self.standardisers)
+        self.words = Words(vocabulary, settings.hidden)
+        self.scorer = AnswerScorer(vocabulary, settings.hidden)
+
+    def read(self, batch: Batch) -> Reading:
+        raise NotImplementedError
 
     def forward(self, batch: Batch) -> Prediction:
-        raise NotImplementedError
+        reading = self.read(batch)
+        logits = self.scorer(reading.vectors, batch.answers, self.words).float()
+        if reading.logits is not None:
+            logits = logits + reading.logits
+        options = batch.answers.options
+        logits = logits.gather(1, options.clamp(min=0).flatten(1)).view_as(options)
+        logits = logits.masked_fill(options == NO_ANSWER, -torch.inf)
+        return Prediction(logits.log_softmax(dim=2), reading.attention)
 
 
 def head_class(name: str) -> type[Head]:

@@ -1,14 +1,17 @@
 """One training step: the loss, AdamW, mixed precision, and the running average of the weights."""
 
 import copy
+from collections import defaultdict
+from collections.abc import Mapping
 
 import torch
 from torch import Tensor
 
 from vqa_pipe.heads.batches import Batch
-from vqa_pipe.heads.contract import Head, Prediction
+from vqa_pipe.heads.contract import Head
 from vqa_pipe.heads.devices import training_dtype
 from vqa_pipe.heads.settings import HeadSettings
+from vqa_pipe.heads.vocabulary import NO_ANSWER
 
 WARM_UP_STEPS = 10
 MAX_GRADIENT_NORM = 1.0
@@ -29,6 +32,7 @@ class Optimiser:
         self._device = device
         self._dtype = training_dtype(device)
         self._scaler = torch.GradScaler(device.type, enabled=self._dtype == torch.float16)
+        self._pairs = list(self.averaged.parameters()), list(head.parameters())
         self._steps = 0
         matrices = [each for each in head.parameters() if each.ndim > 1]
         vectors = [each for each in head.parameters() if each.ndim <= 1]
@@ -42,27 +46,52 @@ class Optimiser:
             group["lr"] = self._rate * min(1, self._steps / WARM_UP_STEPS)
         with torch.autocast(self._device.type, self._dtype, enabled=self._dtype != torch.float32):
             prediction = self._head(batch)
-        loss = _cross_entropy(prediction, batch, self._settings.label_smoothing)
+        loss = _cross_entropy(prediction.log_probabilities, batch, self._settings.label_smoothing)
         self._adam.zero_grad()
         self._scaler.scale(loss).backward()
         self._scaler.unscale_(self._adam)
-        torch.nn.utils.clip_grad_norm_(self._head.parameters(), MAX_GRADIENT_NORM)
+        torch.nn.utils.clip_grad_norm_(self._pairs[1], MAX_GRADIENT_NORM, foreach=True)
         self._scaler.step(self._adam)
         self._scaler.update()
         self._average()
         return loss.detach()
 
+    def state(self) -> dict[str, Tensor]:
+        """All that the next step depends on."""
+        groups = {"head": self._head.state_dict(), "averaged": self.averaged.state_dict()}
+        groups |= {f"adam{number}": each for number, each in self._adam.state_dict()["state"].items()}
+        groups["scaler"] = {
+            name: torch.tensor(value, dtype=torch.float64 if isinstance(value, float) else None)
+            for name, value in self._scaler.state_dict().items()
+        }
+        groups["progress"] = {"steps": torch.tensor(self._steps)}
+        return {f"{group}/{name}": value for group, each in groups.items() for name, value in each.items()}
+
+    def restore(self, state: Mapping[str, Tensor]) -> None:
+        groups: defaultdict[str, dict[str, Tensor]] = defaultdict(dict)
+        for key, value in state.items():
+            group, _, name = key.partition("/")
+            groups[group][name] = value
+        self._head.load_state_dict(groups["head"])
+        self.averaged.load_state_dict(groups["averaged"])
+        moments = {int(group[4:]): each for group, each in groups.items() if group.startswith("adam")}
+        self._adam.load_state_dict(self._adam.state_dict() | {"state": moments})
+        if groups["scaler"]:
+            self._scaler.load_state_dict({name: each.item() for name, each in groups["scaler"].items()})
+        self._steps = int(groups["progress"]["steps"])
+
     @torch.no_grad()
     def _average(self) -> None:
         # A short memory at first, so that the random start is soon forgotten.
         decay = min(self._settings.averaging, self._steps / (self._steps + 10))
-        for average, current in zip(self.averaged.parameters(), self._head.parameters(), strict=True):
+        for average, current in zip(*self._pairs, strict=True):
             average.lerp_(current, 1 - decay)
 
 
-def _cross_entropy(prediction: Prediction, batch: Batch, smoothing: float) -> Tensor:
-    """Smoothed over each question's allowed answers."""
-    logs = prediction.log_probabilities(batch.allowed).masked_fill(~batch.allowed, 0)
-    right = logs.gather(1, batch.targets.unsqueeze(1)).squeeze(1)
-    uniform = logs.sum(dim=1) / batch.allowed.sum(dim=1)
-    return -((1 - smoothing) * right + smoothing * uniform).mean()
+def _cross_entropy(log_probabilities: Tensor, batch: Batch, smoothing: float) -> Tensor:
+    """Summed over a question's slots, each smoothed over its own options."""
+    offered = batch.answers.options != NO_ANSWER
+    logs = log_probabilities.masked_fill(~offered, 0)
+    right = logs.gather(2, batch.answers.targets.unsqueeze(2)).squeeze(2)
+    uniform = logs.sum(dim=2) / offered.sum(dim=2)
+    return -((1 - smoothing) * right + smoothing * uniform).sum(dim=1).mean()

@@ -16,6 +16,7 @@ FORMAT = "vqa-pipe run"
 VERSION = 1
 RECORD = "run.json"
 WEIGHTS = "weights.safetensors"
+UNFINISHED = ".partial"
 
 
 @dataclass(frozen=True)
@@ -24,39 +25,30 @@ class RunRecord:
 
     settings: TrainSettings
     features: Mapping[str, Any]  # kind -> stream name and recipe, as given to `train`
-    widths: Mapping[str, int]  # kind -> D
+    widths: Mapping[str, int]  # kind -> D, for the kinds that the head reads
     vocabulary: Vocabulary
     metrics: Mapping[str, Any]
     videos: Mapping[str, Sequence[str]]  # "train" and "val" -> the ids that each used
-
-
-def check_folder(folder: Path) -> None:
-    """Make sure, before any work, that a run can be written there without replacing anything."""
-    try:
-        if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-            raise UsageError(f"{folder} exists and is not an empty folder; remove it or choose another --out")
-        nearest = next(each for each in (folder, *folder.absolute().parents) if each.exists())
-    except OSError as error:
-        raise VqaPipeError(f"cannot write a run to {folder}: {error.strerror}") from None
-    if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
-        raise VqaPipeError(f"cannot write a run to {folder}: {nearest} is not a writable folder")
+    data: Mapping[str, str]  # digests of what it was trained on
 
 
 def write_run(folder: Path, record: RunRecord, weights: bytes) -> None:
     document = {"format": FORMAT, "version": VERSION, "weights_sha256": _digest(weights), **asdict(record)}
-    text = json.dumps(document, indent=1, allow_nan=False) + "\n"
-    check_folder(folder)
-    unfinished = folder / f"{RECORD}.partial"
+    write_whole(folder / WEIGHTS, weights)
+    write_whole(folder / RECORD, (json.dumps(document, indent=1, allow_nan=False) + "\n").encode())
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """After a kill at any moment, `path` holds either all of the old content or all of the new."""
+    unfinished = path.with_name(path.name + UNFINISHED)
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        for path, content in ((folder / WEIGHTS, weights), (unfinished, text.encode())):
-            with path.open("xb") as file:
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
-        unfinished.rename(folder / RECORD)
+        with unfinished.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        unfinished.replace(path)
     except OSError as error:
-        raise VqaPipeError(f"cannot write a run to {folder}: {error.strerror}") from None
+        raise VqaPipeError(f"cannot write a run to {path.parent}: {error.strerror}") from None
 
 
 def read_run(folder: str | Path) -> RunRecord:
@@ -109,17 +101,16 @@ def _read_document(folder: Path) -> dict[str, Any]:
 
 
 def _parse(document: Mapping[str, Any]) -> RunRecord:
-    settings, vocabulary = document["settings"], document["vocabulary"]
+    settings = document["settings"]
     streams = tuple(settings["streams"])
-    if not all(isinstance(each, str) for each in vocabulary["words"] + vocabulary["answers"]):
-        raise ValueError("vocabulary")
     return RunRecord(
         TrainSettings(**settings | {"streams": streams, "head_settings": dict(settings["head_settings"])}),
         dict(document["features"]),
-        {kind: int(document["widths"][kind]) for kind in streams},
-        Vocabulary(vocabulary["words"], vocabulary["answers"]),
+        {kind: int(width) for kind, width in document["widths"].items()},
+        Vocabulary(**document["vocabulary"]),
         dict(document["metrics"]),
         {split: list(map(str, document["videos"][split])) for split in ("train", "val")},
+        dict(document["data"]),
     )
 
 

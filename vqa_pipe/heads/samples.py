@@ -1,16 +1,37 @@
-"""One video as a head sees it: cut to a budget, whatever its length, with its rows matched to events."""
+"""A video, or a span of one, as a head sees it: cut to a budget, with its rows matched to events."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
+from vqa_pipe.errors import MissingStreamError
 from vqa_pipe.heads.settings import HeadSettings
 from vqa_pipe.heads.vocabulary import NO_WORD, Vocabulary
+from vqa_pipe.manifests.questions import Question
 from vqa_pipe.manifests.video import Stream, Video
 
 WORDS_PER_NAME = 3
 VALUES_PER_READ = 2**17  # skipping fewer unwanted values than this costs more than reading them
+
+
+class Excerpt(NamedTuple):
+    """The part of a video that a question is about, in seconds."""
+
+    video_id: str
+    start: float
+    end: float
+
+    @classmethod
+    def of(cls, question: Question) -> "Excerpt":
+        return cls(
+            question.video_id, question.start or 0.0, math.inf if question.end is None else question.end
+        )
+
+    def starts_within(self, duration: float) -> bool:
+        return not self.start or self.start < duration
 
 
 @dataclass(frozen=True)
@@ -37,7 +58,7 @@ class Sample:
 
 
 class Samples:
-    """Prepares a video's sample when asked, and keeps samples until `budget.cache_mb` is full.
+    """Prepares an excerpt's sample when asked, and keeps samples until `budget.cache_mb` is full.
 
     Nothing is evicted: every epoch visits every video, so an evicting cache would hardly ever hit.
     """
@@ -45,38 +66,42 @@ class Samples:
     def __init__(
         self, videos: Mapping[str, Video], kinds: Sequence[str], vocabulary: Vocabulary, budget: HeadSettings
     ) -> None:
-        self.vocabulary = vocabulary
-        self.budget = budget
         self._videos = videos
         self._kinds = kinds
-        self._cache: dict[str, Sample] = {}
+        self._vocabulary = vocabulary
+        self._budget = budget
+        self._cache: dict[Excerpt, Sample] = {}
         self._room = budget.cache_mb * 2**20
-        self._latest: dict[str, Sample] = {}  # one video's questions can fill several batches in a row
+        self._latest: dict[Excerpt, Sample] = {}  # one excerpt's questions can fill several batches in a row
 
-    def __getitem__(self, video_id: str) -> Sample:
-        if known := self._cache.get(video_id) or self._latest.get(video_id):
+    def __getitem__(self, excerpt: Excerpt) -> Sample:
+        if known := self._cache.get(excerpt) or self._latest.get(excerpt):
             return known
-        video = self._videos[video_id]
-        events = _merge_events(video.events, self.budget.max_events)
-        sample = Sample(events, {kind: self._track(video, kind, events) for kind in self._kinds})
-        self._latest = {video_id: sample}
+        sample = self._prepare(self._videos[excerpt.video_id], excerpt)
+        self._latest = {excerpt: sample}
         if sample.nbytes <= self._room:
-            self._cache[video_id] = sample
+            self._cache[excerpt] = sample
             self._room -= sample.nbytes
         return sample
 
-    def _track(self, video: Video, kind: str, events: np.ndarray) -> Track:
-        stream = video.stream(kind)
-        if kind == "motion":
-            spans = stream.read("spans")
+    def _prepare(self, video: Video, excerpt: Excerpt) -> Sample:
+        spans = {kind: _row_spans(video, kind) for kind in self._kinds}
+        if self._budget.view.events:
+            events, most = video.events, self._budget.max_events
         else:
-            times = stream.read("times")
-            spans = np.stack([times, np.append(times[1:], max(video.duration, times[-1]))], axis=1)
-        chosen = _choose_rows(spans, events, self.budget.max_frames)
-        shares = _event_shares(spans[chosen], events)
-        if kind == "regions":
-            return self._regions(video, chosen, shares)
-        return _plain_track(stream, chosen, shares)
+            events, most = max(spans.values(), key=len), self._budget.max_frames
+        events = _merge_events(events[_within(events, excerpt)].clip(excerpt.start, excerpt.end), most)
+
+        tracks = {}
+        for kind, row_spans in spans.items():
+            rows = _within(row_spans, excerpt)
+            chosen = rows[_choose_rows(row_spans[rows], events, self._budget.max_frames)]
+            shares = _event_shares(row_spans[chosen], events)
+            if kind == "regions":
+                tracks[kind] = self._regions(video, chosen, shares)
+            else:
+                tracks[kind] = _plain_track(video.stream(kind), chosen, shares)
+        return Sample(events, tracks)
 
     def _regions(self, video: Video, chosen: np.ndarray, shares: np.ndarray) -> Track:
         stream = video.stream("regions")
@@ -86,17 +111,17 @@ class Samples:
         rows = np.repeat(np.arange(len(chosen)), counts)
         place = np.arange(len(rows)) - np.repeat(np.cumsum(counts) - counts, counts)  # within its row
         regions = starts[rows] + place
-        weights = _read_rows(video.stream("events"), "weights", regions).astype(np.float32)
+        weights = _focal_weights(video, regions) if self._budget.view.focal else np.ones(len(regions))
 
         # The sort is stable, so among equal focal weights the better score stays.
-        kept = np.sort(np.lexsort((-weights, rows))[place < self.budget.max_regions])
+        kept = np.sort(np.lexsort((-weights, rows))[place < self._budget.max_regions])
         rows, regions, weights = rows[kept], regions[kept], weights[kept]
         totals = np.bincount(rows, weights, minlength=len(chosen))
 
         labels, label_of = np.unique(_read_rows(stream, "labels", regions), return_inverse=True)
         names = np.full((len(labels), WORDS_PER_NAME), NO_WORD)
         for name, label in zip(names, labels, strict=True):
-            ids = self.vocabulary.word_ids(stream.recipe["labels"][int(label)], WORDS_PER_NAME)
+            ids = self._vocabulary.word_ids(stream.recipe["labels"][int(label)], WORDS_PER_NAME)
             name[: len(ids)] = ids
         boxes = np.column_stack([_read_rows(stream, array, regions) for array in ("boxes", "scores")])
         return replace(
@@ -106,6 +131,14 @@ class Samples:
             names=names[label_of],
             boxes=boxes.astype(np.float32),
         )
+
+
+def _focal_weights(video: Video, regions: np.ndarray) -> np.ndarray:
+    if "weights" not in video.stream("events").arrays:
+        raise MissingStreamError(
+            f"video {video.video_id!r} was segmented before it had regions; run `vqa-pipe segment` again"
+        )
+    return _read_rows(video.stream("events"), "weights", regions).astype(np.float32)
 
 
 def _plain_track(stream: Stream, chosen: np.ndarray, shares: np.ndarray) -> Track:
@@ -119,8 +152,23 @@ def spread(count: int, limit: int) -> np.ndarray:
     return (2 * np.arange(taken) + 1) * count // (2 * max(taken, 1))
 
 
+def _row_spans(video: Video, kind: str) -> np.ndarray:
+    """(T, 2) the time that each row stands for."""
+    if kind == "motion":
+        return video.stream(kind).read("spans")
+    times = video.stream(kind).read("times")
+    return np.stack([times, np.append(times[1:], max(video.duration, times[-1]))], axis=1)
+
+
+def _within(spans: np.ndarray, excerpt: Excerpt) -> np.ndarray:
+    """The positions of the spans that overlap the excerpt or, if none does, of the nearest."""
+    overlap = np.minimum(spans[:, 1], excerpt.end) - np.maximum(spans[:, 0], excerpt.start)
+    inside = np.flatnonzero(overlap > 0)
+    return inside if len(inside) else overlap.argmax(keepdims=True)
+
+
 def _merge_events(events: np.ndarray, limit: int) -> np.ndarray:
-    """Join neighbours until at most `limit` events tile the video."""
+    """Join neighbours until there are at most `limit`."""
     groups = np.array_split(events, min(len(events), limit))
     return np.array([(group[0, 0], group[-1, 1]) for group in groups], np.float64)
 

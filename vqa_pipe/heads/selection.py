@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from vqa_pipe.errors import MissingStreamError, VqaPipeError
 from vqa_pipe.heads.metrics import normalise, true_answer
+from vqa_pipe.heads.samples import Excerpt
 from vqa_pipe.heads.settings import STREAM_KINDS, TrainSettings
 from vqa_pipe.manifests.questions import Question
 from vqa_pipe.manifests.video import Video
@@ -22,6 +23,7 @@ class Selection:
     held_out: bool  # the validation questions were taken from the training split
     skipped: int
     kinds: tuple[str, ...]
+    durations: Mapping[str, float]  # by video id
 
     @property
     def video_ids(self) -> dict[str, list[str]]:
@@ -36,25 +38,28 @@ def select(questions: Sequence[Question], videos: Mapping[str, Video], settings:
     for question in wanted:
         _check_answer(question)
 
-    kinds_of, paths = {}, {}
+    kinds_of, paths, durations = {}, {}, {}
     for video_id in dict.fromkeys(question.video_id for question in wanted):
         if (video := videos.get(video_id)) is not None:
             kinds_of[video_id], paths[video_id] = set(video.streams), video.path
+            durations[video_id] = video.duration
     asked = set(settings.streams or ()) or set().union(*kinds_of.values())
     kinds = tuple(kind for kind in STREAM_KINDS if kind in asked) or STREAM_KINDS
 
     needed = (*kinds, "events")
     usable = [question for question in wanted if kinds_of.get(question.video_id, set()).issuperset(needed)]
-    train = [question for question in usable if question.split != "val"]
-    if not train or (len(usable) < len(wanted) and not settings.skip_missing):
-        raise _unusable(wanted, kinds_of, needed, can_skip=bool(train))
+    trainable = any(question.split != "val" for question in usable)
+    if not trainable or (len(usable) < len(wanted) and not settings.skip_missing):
+        raise _unusable(wanted, kinds_of, needed, can_skip=trainable)
 
+    usable = _in_time(usable, durations, settings.skip_missing)
+    train = [question for question in usable if question.split != "val"]
     validation = [question for question in usable if question.split == "val"]
     held_out = False
     if not validation:
         train, validation = _hold_out(train, paths, settings.seed)
         held_out = bool(validation)
-    return Selection(train, validation, held_out, len(wanted) - len(usable), kinds)
+    return Selection(train, validation, held_out, len(wanted) - len(usable), kinds, durations)
 
 
 def _check_answer(question: Question) -> None:
@@ -64,6 +69,22 @@ def _check_answer(question: Question) -> None:
             f"the answer {answer!r} to {question.text!r} about video {question.video_id!r} is not "
             "among its choices"
         )
+
+
+def _in_time(questions: list[Question], durations: Mapping[str, float], skip: bool) -> list[Question]:
+    """The questions whose span begins before their video ends."""
+    kept: list[Question] = []
+    late: list[Question] = []
+    for question in questions:
+        (kept if Excerpt.of(question).starts_within(durations[question.video_id]) else late).append(question)
+    if late and not (skip and any(question.split != "val" for question in kept)):
+        first = late[0]
+        raise VqaPipeError(
+            f"{len(late)} of {len(questions)} questions start after their video ends, such as {first.text!r} "
+            f"at {first.start:g} s of {first.video_id!r}, which lasts {durations[first.video_id]:g} s; "
+            "give times in seconds, or train without them with --skip-missing"
+        )
+    return kept
 
 
 def _hold_out(

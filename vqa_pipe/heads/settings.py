@@ -4,13 +4,19 @@ import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from vqa_pipe.errors import UsageError
 
 # Name -> "module:class", a subclass of `contract.Head`. A module is imported when its head is used.
 HEADS = {
+    "timeline": "vqa_pipe.heads.timeline:Timeline",
     "tsea": "vqa_pipe.heads.tsea:Tsea",
+    "stage": "vqa_pipe.heads.stage:Stage",
+    "st-vqa": "vqa_pipe.heads.st_vqa:StVqa",
+    "cnn-lstm": "vqa_pipe.heads.cnn_lstm:CnnLstm",
+    "video-only": "vqa_pipe.heads.video_only:VideoOnly",
+    "question-only": "vqa_pipe.heads.question_only:QuestionOnly",
 }
 
 STREAM_KINDS = ("frames", "regions", "motion")
@@ -24,22 +30,24 @@ _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0"
 class TrainSettings:
     """`streams` names kinds; None means all that the videos have. `head_settings` may hold text."""
 
-    head: str = "tsea"
+    head: str = "timeline"
     epochs: int = 30
-    batch_size: int = 32
-    learning_rate: float = 1e-3
+    batch_size: int | None = None  # None suits it to the table
+    learning_rate: float = 3e-3
     patience: int = 8
     seed: int = 0
     device: str = "auto"
     streams: tuple[str, ...] | None = None
     skip_missing: bool = False
+    word_vectors: str | None = None  # a GloVe text file
+    sentence_encoder: str | None = None  # a Hugging Face name, or a folder
     head_settings: Mapping[str, Value] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.head not in HEADS:
             raise UsageError(f"unknown head {self.head!r}; the heads are {', '.join(HEADS)}")
         for name in ("epochs", "batch_size", "patience"):
-            if (value := getattr(self, name)) < 1:
+            if (value := getattr(self, name)) is not None and value < 1:
                 raise UsageError(f"--{name.replace('_', '-')} must be at least 1, not {value}")
         if not 0 < self.learning_rate < math.inf:
             raise UsageError(f"--learning-rate must be above 0, not {self.learning_rate}")
@@ -62,10 +70,23 @@ def bounded(default: float, least: float, below: float = math.inf) -> Any:
     return field(default=default, metadata={"bounds": (least, below)})
 
 
+class View(NamedTuple):
+    """What a head is shown of a video."""
+
+    features: bool = True
+    events: bool = True  # if not, each frame stands as an event
+    focal: bool = True  # if not, a frame's regions weigh the same
+
+
 @dataclass(frozen=True)
 class HeadSettings:
     """The settings of every head. A head adds its own in a subclass; a default's type is the setting's."""
 
+    hidden: int = bounded(64, 2)
+    kernel: int = bounded(3, 1)
+    dropout: float = bounded(0.1, 0, 1)
+    feature_dropout: float = bounded(0.5, 0, 1)
+    stream_dropout: float = bounded(0.3, 0, 1)
     max_frames: int = bounded(128, 1)
     max_regions: int = bounded(16, 1)
     max_events: int = bounded(32, 1)
@@ -75,6 +96,10 @@ class HeadSettings:
     weight_decay: float = bounded(0.05, 0)
     label_smoothing: float = bounded(0.1, 0, 1)
     averaging: float = bounded(0.99, 0, 1)
+
+    @property
+    def view(self) -> View:
+        return View()
 
     @classmethod
     def parse(cls, given: Mapping[str, Value]) -> Self:
@@ -92,6 +117,15 @@ class HeadSettings:
                     f"--set {key}={value}: {error}. The settings and their defaults: {listing}"
                 ) from None
         return cls(**values)
+
+
+@dataclass(frozen=True)
+class FrameSettings(HeadSettings):
+    """For the paper's baselines, which know neither events nor focal attention."""
+
+    @property
+    def view(self) -> View:
+        return View(events=False, focal=False)
 
 
 def _convert(text: str, default: Any, bounds: tuple[float, float] | None) -> Any:

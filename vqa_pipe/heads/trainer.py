@@ -1,8 +1,9 @@
 """Questions and videos in, a run folder out. One trainer serves every head."""
 
+import logging
 import math
 import random
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -13,22 +14,27 @@ import safetensors.torch
 import torch
 
 from vqa_pipe.errors import VqaPipeError
+from vqa_pipe.heads import resuming
 from vqa_pipe.heads.answering import predict
-from vqa_pipe.heads.batches import collate, shuffled
+from vqa_pipe.heads.batches import Collator
+from vqa_pipe.heads.batching import shuffled
 from vqa_pipe.heads.contract import Head, head_class
+from vqa_pipe.heads.course import Course, plan_course
 from vqa_pipe.heads.devices import choose_device, seeded
 from vqa_pipe.heads.metrics import score
 from vqa_pipe.heads.optimiser import Optimiser
-from vqa_pipe.heads.run import RunRecord, check_folder, read_run, write_run
-from vqa_pipe.heads.samples import Samples, spread
-from vqa_pipe.heads.selection import Selection, select
-from vqa_pipe.heads.settings import TrainSettings
+from vqa_pipe.heads.run import RunRecord, read_run, write_run
+from vqa_pipe.heads.samples import Excerpt, Samples, spread
+from vqa_pipe.heads.selection import Selection
+from vqa_pipe.heads.settings import HeadSettings, TrainSettings
 from vqa_pipe.heads.stopping import EarlyStopping
-from vqa_pipe.heads.vocabulary import Vocabulary
+from vqa_pipe.heads.vision import Standardiser
 from vqa_pipe.manifests.questions import Question
 from vqa_pipe.manifests.video import Video
 
-VIDEOS_FOR_STATISTICS = 512
+log = logging.getLogger(__name__)
+
+EXCERPTS_FOR_STATISTICS = 512
 
 
 @dataclass(frozen=True)
@@ -38,6 +44,7 @@ class Epoch:
     number: int  # from 1
     loss: float
     validation_score: float | None
+    validation_by_type: Mapping[str, float]
     validation_merit: float | None  # the mean probability given to the right answer
     kept: bool  # these weights are saved, unless a later epoch is kept too
 
@@ -51,76 +58,126 @@ def train(
     features: Mapping[str, Any],
     on_epoch: Callable[[Epoch], None] | None = None,
 ) -> RunRecord:
-    """Train a head and write its run to `out`. `features` maps each kind to JSON that the run keeps."""
-    head_type = head_class(settings.head)
-    head_settings = head_type.Settings.parse(settings.head_settings)
+    """Train a head and write its run to `out`. `features` maps each kind to JSON that the run keeps.
+
+    If `out` holds this same training, it goes on from its last epoch, or is returned if it is finished.
+    """
+    head_settings = head_class(settings.head).Settings.parse(settings.head_settings)
     device = choose_device(settings.device)
-    check_folder(out)
-    selection = select(questions, videos, settings)
-
-    streams = {kind: videos[selection.train[0].video_id].stream(kind) for kind in selection.kinds}
-    widths = {kind: int(stream.arrays["features"].shape[1]) for kind, stream in streams.items()}
-    object_names = streams["regions"].recipe["labels"] if "regions" in streams else ()
-    vocabulary = Vocabulary.learn(selection.train, object_names)
-    samples = Samples(videos, selection.kinds, vocabulary, head_settings)
-
-    history, weights = [], b""
-    with seeded(settings.seed, device):
-        head = head_type(head_settings, widths, vocabulary)
-        _fit_statistics(head, selection.train, samples)
-        for epoch, averaged in _epochs(head, selection, samples, settings, device):
-            history.append(epoch)
-            if epoch.kept:
-                state = {name: each.cpu().contiguous() for name, each in averaged.state_dict().items()}
-                weights = safetensors.torch.save(state)
+    resuming.check_folder(out)
+    course = plan_course(questions, videos, settings, head_settings, features, device)
+    with resuming.claimed(out):
+        if finished := resuming.finished_run(out, course.record):
+            log.info("%s is already trained", out)
+            return finished
+        training = Training(
+            course, videos, head_settings, device, resuming.load_checkpoint(out, course.record)
+        )
+        if training.history:
+            log.info("Going on from epoch %d in %s", len(training.history), out)
+        while not training.is_over:
+            epoch = training.run_epoch()
+            resuming.save_checkpoint(out, course.record, training.checkpoint())
             if on_epoch:
                 on_epoch(epoch)
-
-    used = replace(settings, device=device.type, streams=selection.kinds, head_settings=asdict(head_settings))
-    recipes = {kind: features[kind] for kind in (*selection.kinds, "events") if kind in features}
-    metrics = _metrics(history, selection)
-    write_run(out, RunRecord(used, recipes, widths, vocabulary, metrics, selection.video_ids), weights)
+        write_run(
+            out, replace(course.record, metrics=_metrics(training.history, course.selection)), training.kept
+        )
+        (out / resuming.CHECKPOINT).unlink()
     return read_run(out)
 
 
-def _fit_statistics(head: Head, questions: Sequence[Question], samples: Samples) -> None:
-    ids = list(dict.fromkeys(question.video_id for question in questions))
-    sums: dict[str, Any] = dict.fromkeys(head.standardisers, 0)  # (2, D): the values and their squares
-    counts = dict.fromkeys(head.standardisers, 0)
-    for position in spread(len(ids), VIDEOS_FOR_STATISTICS):
-        for kind, track in samples[ids[position]].tracks.items():
-            values = torch.from_numpy(track.features).double()
-            sums[kind] += torch.stack([values.sum(dim=0), values.square().sum(dim=0)])
-            counts[kind] += len(values)
-    for kind, standardiser in head.standardisers.items():
-        mean, mean_square = sums[kind] / max(counts[kind], 1)
-        standardiser.fit(mean, (mean_square - mean.square()).clamp(min=0))
+class Training:
+    """An epoch's randomness comes from the seed and its number alone, so resuming repeats it exactly."""
 
+    def __init__(
+        self,
+        course: Course,
+        videos: Mapping[str, Video],
+        head_settings: HeadSettings,
+        device: torch.device,
+        checkpoint: resuming.Checkpoint | None,
+    ) -> None:
+        record, selection = course.record, course.selection
+        self._course, self._settings, self._device = course, record.settings, device
+        self._steps = max(math.ceil(len(selection.train) / course.batch_size), head_settings.min_steps)
+        self._collate = Collator(
+            videos, list(record.widths), record.vocabulary, head_settings, course.encoder, device
+        )
+        if course.encoder:  # at once, since a text's last digits depend on the texts it is encoded with
+            asked = (*selection.train, *selection.validation)
+            course.encoder.encode(list({text for each in asked for text in (each.text, *each.choices)}))
+        with seeded(self._settings.seed, device):
+            head = head_class(self._settings.head)(head_settings, record.widths, record.vocabulary)
+        if not checkpoint:
+            _fit_statistics(head, selection.train, self._collate.samples)
+            if course.word_vectors:
+                head.words.start_from(course.word_vectors)
+        self._optimiser = Optimiser(head, head_settings, self._settings.learning_rate, device)
+        self._stopping = EarlyStopping(len(selection.validation), self._settings.patience)
+        self.history: list[Epoch] = []
+        self.kept = b""  # the weights to save
+        if checkpoint:
+            self._optimiser.restore(checkpoint.state)
+            self.history, self.kept = [Epoch(**each) for each in checkpoint.history], checkpoint.kept
+            for epoch in self.history:
+                self._stopping.keeps(epoch.validation_merit)
 
-def _epochs(
-    head: Head, selection: Selection, samples: Samples, settings: TrainSettings, device: torch.device
-) -> Iterator[tuple[Epoch, Head]]:
-    """Train until it is time to stop, giving each epoch with the averaged model as it then stands."""
-    optimiser = Optimiser(head, samples.budget, settings.learning_rate, device)
-    stopping = EarlyStopping(len(selection.validation), settings.patience)
-    batches = shuffled(selection.train, settings.batch_size, random.Random(settings.seed))
-    steps = max(math.ceil(len(selection.train) / settings.batch_size), samples.budget.min_steps)
-    for number in range(1, settings.epochs + 1):
-        losses = [optimiser.step(collate(batch, samples, device)) for batch in islice(batches, steps)]
-        loss = torch.stack(losses).mean().item()
+    @property
+    def is_over(self) -> bool:
+        return self._stopping.exhausted or len(self.history) >= self._settings.epochs
+
+    def run_epoch(self) -> Epoch:
+        number = len(self.history) + 1
+        loss = self._learn(random.Random(f"{self._settings.seed}/{number}"))
         if not math.isfinite(loss):
             raise VqaPipeError(
                 f"the loss became {loss} in epoch {number}; lower --learning-rate, and check that the "
                 "features are finite"
             )
-        accuracy = merit = None
-        if selection.validation:
-            outcomes = predict(optimiser.averaged, selection.validation, samples, settings.batch_size, device)
-            accuracy = score(selection.validation, [each.answer.text for each in outcomes])["score"]
-            merit = 100 * fmean(each.truth_probability for each in outcomes)
-        yield Epoch(number, loss, accuracy, merit, stopping.keeps(merit)), optimiser.averaged
-        if stopping.exhausted:
-            return
+        overall, by_type, merit = self._validate()
+        epoch = Epoch(number, loss, overall, by_type, merit, self._stopping.keeps(merit))
+        self.history.append(epoch)
+        if epoch.kept:
+            weights = self._optimiser.averaged.state_dict()
+            self.kept = safetensors.torch.save(
+                {name: each.cpu().contiguous() for name, each in weights.items()}
+            )
+        return epoch
+
+    def checkpoint(self) -> resuming.Checkpoint:
+        return resuming.Checkpoint(list(map(asdict, self.history)), self._optimiser.state(), self.kept)
+
+    def _learn(self, rng: random.Random) -> float:
+        selection = self._course.selection
+        with seeded(rng.getrandbits(63), self._device):
+            batches = shuffled(selection.train, selection.durations, self._course.batch_size, rng)
+            losses = [self._optimiser.step(self._collate(each)) for each in islice(batches, self._steps)]
+        return torch.stack(losses).mean().item()
+
+    def _validate(self) -> tuple[float | None, dict[str, float], float | None]:
+        questions = self._course.selection.validation
+        if not questions:
+            return None, {}, None
+        outcomes = predict(self._optimiser.averaged, questions, self._collate, self._course.batch_size)
+        scores = score(questions, [each.answer.text for each in outcomes])
+        by_type = {name: each["score"] for name, each in scores.get("by_type", {}).items()}
+        return scores["score"], by_type, 100 * fmean(each.truth_probability for each in outcomes)
+
+
+def _fit_statistics(head: Head, questions: Sequence[Question], samples: Samples) -> None:
+    standardisers = {each.kind: each for each in head.modules() if isinstance(each, Standardiser)}
+    excerpts = list(dict.fromkeys(map(Excerpt.of, questions)))
+    sums: dict[str, Any] = dict.fromkeys(standardisers, 0)  # (2, D): the values and their squares
+    counts = dict.fromkeys(standardisers, 0)
+    for position in spread(len(excerpts), EXCERPTS_FOR_STATISTICS):
+        for kind, track in samples[excerpts[position]].tracks.items():
+            values = torch.from_numpy(track.features).double()
+            sums[kind] += torch.stack([values.sum(dim=0), values.square().sum(dim=0)])
+            counts[kind] += len(values)
+    for kind, standardiser in standardisers.items():
+        mean, mean_square = sums[kind] / max(counts[kind], 1)
+        standardiser.fit(mean, (mean_square - mean.square()).clamp(min=0))
 
 
 def _metrics(history: Sequence[Epoch], selection: Selection) -> dict[str, Any]:
@@ -128,6 +185,7 @@ def _metrics(history: Sequence[Epoch], selection: Selection) -> dict[str, Any]:
     return {
         "best_epoch": best.number,
         "validation_score": best.validation_score,
+        "validation_by_type": best.validation_by_type,
         "validation_held_out": selection.held_out,
         "counts": {
             "train": len(selection.train),

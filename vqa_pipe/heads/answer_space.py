@@ -1,0 +1,123 @@
+"""The three ways to answer (a vocabulary, roles, multiple choice) in one form.
+
+An answer has G slots, and each slot picks one of up to C options. There is one slot, or one for each role.
+An option is one of a batch's K candidates: the vocabulary's values, then the choices that the batch offers.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import chain
+
+import numpy as np
+
+from vqa_pipe.heads.metrics import normalise
+from vqa_pipe.heads.vocabulary import NO_ANSWER, Vocabulary
+from vqa_pipe.manifests.questions import Question
+from vqa_pipe.manifests.roles import parse_roles, render_roles
+
+_SPELT = "zero one two three four five six seven eight nine ten eleven twelve"
+_NUMBERS = {word: number for number, word in enumerate(_SPELT.split())} | {str(n): n for n in range(1000)}
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """K texts. Their N words are joined without padding."""
+
+    words: np.ndarray  # (N,) ids
+    lengths: np.ndarray  # (K,)
+    numbers: np.ndarray  # (K,) the count that each one names, or NaN
+
+    def __add__(self, other: "Candidates") -> "Candidates":
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return Candidates(*map(np.concatenate, pairs))
+
+
+@dataclass(frozen=True)
+class Ballot:
+    """What B questions may answer."""
+
+    candidates: Candidates
+    choices: list[str]  # the last candidates
+    known: np.ndarray  # (choices,) each one's position in the vocabulary, or NO_ANSWER
+    options: np.ndarray  # (B, G, C) positions among the candidates, padded with NO_ANSWER
+    targets: np.ndarray  # (B, G) the right options, from 0 to C, or NO_ANSWER
+
+
+class AnswerSpace:
+    def __init__(self, vocabulary: Vocabulary, max_words: int) -> None:
+        self._vocabulary = vocabulary
+        self._slots = vocabulary.slots
+        self._word_ids = cache(lambda text: vocabulary.word_ids(text, max_words))
+        self._open_targets = cache(self._find_targets)
+        self._positions = [{normalise(text): at for at, text in enumerate(slot)} for slot in self._slots]
+        values = list(chain(*self._slots))
+        self._known = {normalise(text): at for at, text in enumerate(values)}
+        self._values = self._candidates(values)
+        sizes = np.array([len(slot) for slot in self._slots])[:, None]
+        places = np.arange(sizes.max())
+        self._options = np.where(places < sizes, sizes.cumsum(axis=0) - sizes + places, NO_ANSWER)
+
+    def ballot(self, questions: Sequence[Question]) -> Ballot:
+        any_open = not all(question.choices for question in questions)
+        slots, width = self._options.shape if any_open else (1, 0)
+        most = max(width, *(len(question.choices) for question in questions))
+        options = np.full((len(questions), slots, most), NO_ANSWER)
+        targets = np.zeros((len(questions), slots), np.int64)
+        first_choice = len(self._values.lengths) if any_open else 0
+        choices: dict[str, int] = {}
+        for row, question in enumerate(questions):
+            if not question.choices:
+                options[row, :, :width] = self._options
+                targets[row] = self._open_targets(question.text, question.answer)
+                continue
+            offered = _offered(question)
+            places = [choices.setdefault(choice, first_choice + len(choices)) for choice in offered.values()]
+            options[row, :, 0] = 0  # a slot with one option is certain, so the spare ones add no loss
+            options[row, 0, : len(places)] = places
+            truth = None if question.answer is None else normalise(question.answer)
+            targets[row, 0] = list(offered).index(truth) if truth in offered else NO_ANSWER
+        candidates = self._candidates(list(choices))
+        known = np.array([self._known.get(normalise(choice), NO_ANSWER) for choice in choices], np.int64)
+        return Ballot(
+            self._values + candidates if any_open else candidates, list(choices), known, options, targets
+        )
+
+    def phrase(self, question: Question, picks: Sequence[int]) -> str:
+        """The answer that picks these options, one for each slot."""
+        if question.choices:
+            return list(_offered(question).values())[picks[0]]
+        values = [slot[pick] for slot, pick in zip(self._slots, picks, strict=True)]
+        if roles := self._vocabulary.roles:
+            return render_roles(question.text, dict(zip(roles, values, strict=True)))
+        return values[0]
+
+    def credit(self, question: Question, targets: Sequence[int], chances: Sequence[float]) -> float:
+        """The mean chance given to the targets. Roles that the true answer leaves empty do not count."""
+        if question.choices or not self._vocabulary.roles:
+            return chances[0]
+        filled = [chance for target, chance in zip(targets, chances, strict=True) if target] or chances
+        return sum(filled) / len(filled)
+
+    def _find_targets(self, question_text: str, answer: str | None) -> list[int]:
+        if answer is None:
+            return [NO_ANSWER] * len(self._slots)
+        values = [normalise(answer)]
+        if self._vocabulary.roles:
+            parsed = parse_roles(question_text, answer)
+            values = [parsed.get(role, "") for role in self._vocabulary.roles]
+        return [slot.get(value, NO_ANSWER) for slot, value in zip(self._positions, values, strict=True)]
+
+    def _candidates(self, texts: Sequence[str]) -> Candidates:
+        words = list(map(self._word_ids, texts))
+        return Candidates(
+            np.fromiter(chain(*words), np.int64),
+            np.fromiter(map(len, words), np.int64),
+            np.array([_NUMBERS.get(normalise(text), math.nan) for text in texts], np.float32),
+        )
+
+
+def _offered(question: Question) -> dict[str, str]:
+    """Each distinct choice by its normal form, sorted so that not even a tie depends on the table's order."""
+    return dict(sorted((normalise(choice), choice) for choice in question.choices))

@@ -1,0 +1,106 @@
+"""Everything that decides a training, worked out before its first step."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from vqa_pipe.heads.batching import suitable_batch_size
+from vqa_pipe.heads.glove import read_word_vectors
+from vqa_pipe.heads.run import RunRecord
+from vqa_pipe.heads.samples import spread
+from vqa_pipe.heads.selection import Selection, select
+from vqa_pipe.heads.sentences import SentenceEncoder
+from vqa_pipe.heads.settings import HeadSettings, TrainSettings
+from vqa_pipe.heads.vocabulary import Vocabulary, words_in
+from vqa_pipe.manifests.questions import Question
+from vqa_pipe.manifests.video import Video
+
+VIDEOS_TO_TASTE = 64  # their first rows of features are part of the data's digest
+
+
+@dataclass(frozen=True)
+class Course:
+    record: RunRecord  # the run to be, without its metrics
+    selection: Selection
+    batch_size: int
+    word_vectors: Mapping[str, np.ndarray]
+    encoder: SentenceEncoder | None
+
+
+def plan_course(
+    questions: Sequence[Question],
+    videos: Mapping[str, Video],
+    settings: TrainSettings,
+    head_settings: HeadSettings,
+    features: Mapping[str, Any],
+    device: torch.device,
+) -> Course:
+    selection = select(questions, videos, settings)
+    kinds = selection.kinds if head_settings.view.features else ()
+    streams = {kind: videos[selection.train[0].video_id].stream(kind) for kind in kinds}
+    widths = {kind: int(stream.arrays["features"].shape[1]) for kind, stream in streams.items()}
+    pinned = {kind: features[kind] for kind in (*kinds, "events") if kind in features}
+    vocabulary = Vocabulary.learn(
+        selection.train, streams["regions"].recipe["labels"] if "regions" in kinds else ()
+    )
+    data = {
+        "questions": _digest(map(_essence, part) for part in (selection.train, selection.validation)),
+        "feature recipes": _digest([[(kind, each["recipe"]) for kind, each in pinned.items()]]),
+        "stored features": _digest(_outlines(videos, selection, kinds)),
+    }
+
+    vectors: dict[str, np.ndarray] = {}
+    if settings.word_vectors:
+        # Words that only other splits ask with are kept too: knowing those is what the vectors are for.
+        asked = words_in(text for question in questions for text in (question.text, *question.choices))
+        vectors = read_word_vectors(settings.word_vectors, asked.union(vocabulary.words))
+        width = len(next(iter(vectors.values())))
+        vocabulary = replace(vocabulary, words=sorted({*vocabulary.words, *vectors}), word_width=width)
+        data["word vectors"] = _digest((word, vectors[word].tobytes().hex()) for word in sorted(vectors))
+
+    encoder = SentenceEncoder(settings.sentence_encoder, device) if settings.sentence_encoder else None
+    if encoder:
+        vocabulary = replace(vocabulary, sentence_width=encoder.width)
+        data["sentence encoder"] = encoder.digest
+
+    batch_size = settings.batch_size or suitable_batch_size(selection.train)
+    used = replace(
+        settings,
+        batch_size=batch_size,
+        device=device.type,
+        streams=selection.kinds,
+        word_vectors=settings.word_vectors and Path(settings.word_vectors).name,
+        sentence_encoder=encoder.name if encoder else None,
+        head_settings=asdict(head_settings),
+    )
+    record = RunRecord(used, pinned, widths, vocabulary, {}, selection.video_ids, data)
+    return Course(record, selection, batch_size, vectors, encoder)
+
+
+def _essence(each: Question) -> tuple[Any, ...]:
+    return each.video_id, each.text, each.answer, sorted(each.choices), each.start, each.end, each.format
+
+
+def _outlines(videos: Mapping[str, Video], selection: Selection, kinds: Sequence[str]) -> Iterable[list[Any]]:
+    """Enough about each video to notice a change, without reading them all."""
+    ids = sorted(set().union(*selection.video_ids.values()))
+    tasted = set(spread(len(ids), VIDEOS_TO_TASTE).tolist())
+    for at, video in enumerate(map(videos.__getitem__, ids)):
+        arrays = [video.stream(kind).arrays["features"] for kind in kinds]
+        arrays.append(video.stream("events").arrays["spans"])
+        yield [video.duration, *(list(map(int, array.shape)) for array in arrays)]
+        if at in tasted:
+            yield [array[:1].tobytes().hex() for array in arrays]
+
+
+def _digest(groups: Iterable[Iterable[Any]]) -> str:
+    digest = hashlib.sha256()
+    for group in groups:
+        digest.update(json.dumps(list(group), sort_keys=True).encode())
+    return digest.hexdigest()

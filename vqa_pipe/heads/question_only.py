@@ -1,0 +1,33 @@
+"""The blind baseline: what can be guessed from the question alone."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from torch import nn
+
+from vqa_pipe.heads.batches import Batch
+from vqa_pipe.heads.blocks import mlp
+from vqa_pipe.heads.contract import Head, Reading
+from vqa_pipe.heads.language import QuestionEncoder
+from vqa_pipe.heads.settings import HeadSettings, View
+from vqa_pipe.heads.vocabulary import Vocabulary
+
+
+@dataclass(frozen=True)
+class BlindSettings(HeadSettings):
+    @property
+    def view(self) -> View:
+        return View(features=False)
+
+
+class QuestionOnly(Head):
+    Settings = BlindSettings
+
+    def __init__(self, settings: HeadSettings, widths: Mapping[str, int], vocabulary: Vocabulary) -> None:
+        super().__init__(settings, widths, vocabulary)
+        hidden = settings.hidden
+        self.question = QuestionEncoder(hidden)
+        self.out = nn.Sequential(nn.Dropout(settings.dropout), mlp(hidden, 2 * hidden, hidden))
+
+    def read(self, batch: Batch) -> Reading:
+        return Reading(self.out(self.question(*self.words.of_questions(batch)).whole))
