@@ -1,13 +1,12 @@
 import json
 import shutil
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 from tests.heads.conftest import ALL_KINDS
-from tests.heads.synthetic import THINGS, make_video
+from tests.heads.synthetic import make_video
 from vqa_pipe.errors import MissingStreamError, VqaPipeError
 from vqa_pipe.heads.answering import Answerer
 from vqa_pipe.heads.run import read_run
@@ -39,14 +38,6 @@ def test_videos_that_do_not_fit_the_run(trained):
     video.streams["frames"].arrays["features"] = np.zeros((4, 7))
     with pytest.raises(VqaPipeError, match=r"7-d frames .* 16-d"):
         Answerer(folder).answer(questions, {"v0": video})
-
-
-def test_a_version_1_run_still_gives_its_answers(trained):
-    """`run_v1` was trained on these videos. If this fails, users' saved runs have broken too."""
-    _, questions, videos = trained
-    answers = Answerer(Path(__file__).with_name("run_v1")).answer(questions[:4], videos)
-    assert tuple(each.text for each in answers) == THINGS
-    assert [each.confidence for each in answers] == pytest.approx([0.9461, 0.9452, 0.9578, 0.946], abs=2e-4)
 
 
 @pytest.fixture

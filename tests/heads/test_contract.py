@@ -11,8 +11,10 @@ from vqa_pipe.heads.answering import Answerer
 from vqa_pipe.heads.settings import HEADS
 from vqa_pipe.manifests.questions import Question
 
+BLIND = ("question-only", "type-prior", "commonest", "random")
+NARROW = {"embedding": 16, "state": 16, "dropout": 0.1}
 ABLATIONS = ("multi_step", "events", "focal", "object_names")
-CASES = {head: (head, {}) for head in HEADS} | {
+CASES = {head: (head, NARROW if head in ("vqa-bow", "vqa-lstm", "vqa-deeper") else {}) for head in HEADS} | {
     f"tsea-{last}": ("tsea", dict.fromkeys(ABLATIONS[:count], False))
     for count, last in enumerate(ABLATIONS, start=1)
 }
@@ -32,7 +34,7 @@ def run(request, tmp_path_factory):
 def test_learns_what_the_video_shows_unless_it_is_blind(run):
     head, folder, questions, videos = run
     score = score_on("test", questions, videos, folder)["score"]
-    assert score <= 25 if head == "question-only" else score >= 90
+    assert score <= 25 if head in BLIND else score >= 90
 
 
 def test_an_answer_lies_in_its_video_and_does_not_depend_on_its_batch(run):

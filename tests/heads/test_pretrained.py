@@ -114,6 +114,6 @@ def test_an_encoder_with_only_pickled_weights_is_refused(tmp_path):
     folder = tmp_path / "encoder"
     save_encoder(folder, seed=0)
     shutil.move(folder / "model.safetensors", folder / "pytorch_model.bin")
-    with pytest.raises(VqaPipeError, match="cannot load the sentence encoder .* safetensors"):
+    with pytest.raises(VqaPipeError, match=r"cannot load the sentence encoder .* safetensors"):
         fit(*naming_task(), tmp_path / "run", sentence_encoder=str(folder))
     assert not (tmp_path / "run").exists()

@@ -34,7 +34,7 @@ def test_a_span_after_the_end_is_not_answered_and_stops_training(trained, tmp_pa
     late = Question("v2", "And then?", "cup", start=1500, end=2000)
     assert Answerer(trained[0]).answer([late], videos) == [None]
     with pytest.raises(
-        VqaPipeError, match="1 of 33 questions start after .* 1500 s of 'v2', which lasts 1 s"
+        VqaPipeError, match=r"1 of 33 questions start after .* 1500 s of 'v2', which lasts 1 s"
     ):
         fit([*questions, late], videos, tmp_path)
     record = fit([*questions, late], videos, tmp_path, epochs=1, skip_missing=True)

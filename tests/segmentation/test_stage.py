@@ -53,7 +53,7 @@ def store(tmp_path):
 
 def test_the_recipe_holds_what_moves_a_cut_and_nothing_else(store):
     default = vqa_pipe.segment(store)
-    recipe = vqa_pipe.open_store(store).describe("events").recipe
+    recipe = next(iter(vqa_pipe.open_store(store).values())).stream("events").recipe
     assert (default.method, recipe["revision"]) == ("changes", REVISION)
     assert vqa_pipe.segment(store, **vars(settings_of(recipe))).stream == default.stream
     assert vqa_pipe.segment(store, window=9, min_length=1).stream == default.stream

@@ -7,7 +7,19 @@ from typing import Any
 import click
 
 from vqa_pipe import __version__
-from vqa_pipe.cli import ask, compare, demo, evaluate, extract, generate, importing, segment, stats, store, train
+from vqa_pipe.cli import (
+    ask,
+    compare,
+    demo,
+    evaluate,
+    extract,
+    generate,
+    importing,
+    segment,
+    stats,
+    store,
+    train,
+)
 from vqa_pipe.errors import UsageError, VqaPipeError
 
 

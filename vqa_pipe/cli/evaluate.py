@@ -20,10 +20,6 @@ CAVEATS = {
 GROUPS = dict.fromkeys(column for dataset in DATASETS.values() for column in dataset.groups)
 SECTIONS = ("rules", *GROUPS, "type", "role", "events", "room")
 
-format_option = click.option(
-    "--format", metavar="FORMAT", help=f"The format of QA: {', '.join(DATASETS)}. [default: recognised]"
-)
-
 
 @click.command()
 @click.argument("qa")
@@ -32,7 +28,7 @@ format_option = click.option(
 @options.store
 @click.option("--split", metavar="train|val|test|all", help="[default: test, or the only split in QA]")
 @click.option("--by", metavar="COLUMN", multiple=True, help="Also score each value of this column of QA.")
-@format_option
+@options.qa_format
 @click.option("--save-predictions", metavar="FILE", help="Write the answers there. QA need not have any.")
 @click.option("--seed", type=int, help="For the confidence interval's bootstrap. [default: 0]")
 @options.device

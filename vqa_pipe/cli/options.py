@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from vqa_pipe.manifests.datasets import DATASETS
 from vqa_pipe.pipeline.store.nodes import DEFAULT_STORE
 
 store = click.option(
@@ -13,6 +14,9 @@ device = click.option("--device", metavar="DEVICE", help="auto (the default), cp
 weights = click.option("--weights", metavar="DIR", help="Look for model weights here first.")
 scheduler = click.option("--scheduler", metavar="ADDRESS", help="Run on this dask cluster.")
 shard = click.option("--shard", metavar="I/N", help="Do one of N shares, as a job of an array does.")
+qa_format = click.option(
+    "--format", metavar="FORMAT", help=f"The format of QA: {', '.join(DATASETS)}. [default: recognised]"
+)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 

@@ -7,13 +7,12 @@ import click
 
 import vqa_pipe
 from vqa_pipe.cli import options
-from vqa_pipe.cli.evaluate import format_option
 from vqa_pipe.cli.printing import counted, echo, echo_some
 
 
 @click.command()
 @click.argument("qa")
-@format_option
+@options.qa_format
 @options.as_json
 def stats(qa: str, format: str | None, as_json: bool) -> None:
     """Show question types, lengths, answers, and what guessing scores.

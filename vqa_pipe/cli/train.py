@@ -29,12 +29,13 @@ def _commas(_: click.Context, __: click.Parameter, value: str | None) -> tuple[s
 
 _OPTIONS = (
     options.store,
+    options.qa_format,
     click.option("--epochs", type=int, help=f"At most this many. [default: {DEFAULTS.epochs}]"),
     click.option(
         "--patience", type=int, help=f"Stop after this many without gain. [default: {DEFAULTS.patience}]"
     ),
     click.option("--batch-size", type=int, help="[default: from 32 to 128, to suit QA]"),
-    click.option("--learning-rate", type=float, help=f"[default: {DEFAULTS.learning_rate}]"),
+    click.option("--learning-rate", type=float, help="[default: the head's own]"),
     click.option("--seed", type=int, help=f"[default: {DEFAULTS.seed}]"),
     options.device,
     click.option(
@@ -66,10 +67,18 @@ def training_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.command()
 @click.argument("qa")
 @click.option("--out", required=True, metavar="RUN", help="A new folder, or that of a stopped training.")
-@click.option("--head", type=click.Choice(list(HEADS)), help=f"[default: {DEFAULTS.head}]")
+@click.option(
+    "--head",
+    type=click.Choice(list(HEADS)),
+    metavar="HEAD",
+    help=f"{', '.join(HEADS)}. [default: {DEFAULTS.head}]",
+)
 @training_options
 def train(**settings: Any) -> None:
-    """Fit a head on the stored features. QA is a table of video_id, question and answer."""
+    """Fit a head on the stored features.
+
+    QA is a table of video_id, question and answer, or a dataset's question file or folder.
+    """
     record = vqa_pipe.train(on_epoch=print_epoch, **options.given(settings))
     score = record.metrics["validation_score"]
     validation = "" if score is None else f", validation score {score:.1f}"

@@ -9,13 +9,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import chain
+from statistics import fmean
 
 import numpy as np
 
-from vqa_pipe.heads.metrics import normalise
+from vqa_pipe.heads.metrics import normalise, right_answers
 from vqa_pipe.heads.vocabulary import NO_ANSWER, Vocabulary
 from vqa_pipe.manifests.questions import Question
-from vqa_pipe.manifests.roles import parse_roles, render_roles
+from vqa_pipe.manifests.roles import render_roles
 
 _SPELT = "zero one two three four five six seven eight nine ten eleven twelve"
 _NUMBERS = {word: number for number, word in enumerate(_SPELT.split())} | {str(n): n for n in range(1000)}
@@ -42,7 +43,7 @@ class Ballot:
     choices: list[str]  # the last candidates
     known: np.ndarray  # (choices,) each one's position in the vocabulary, or NO_ANSWER
     options: np.ndarray  # (B, G, C) positions among the candidates, padded with NO_ANSWER
-    targets: np.ndarray  # (B, G) the right options, from 0 to C, or NO_ANSWER
+    truth: np.ndarray  # (B, G, C) each option's share of the right answers; less than 1 if some are unknown
 
 
 class AnswerSpace:
@@ -50,11 +51,9 @@ class AnswerSpace:
         self._vocabulary = vocabulary
         self._slots = vocabulary.slots
         self._word_ids = cache(lambda text: vocabulary.word_ids(text, max_words))
-        self._open_targets = cache(self._find_targets)
-        self._positions = [{normalise(text): at for at, text in enumerate(slot)} for slot in self._slots]
-        values = list(chain(*self._slots))
-        self._known = {normalise(text): at for at, text in enumerate(values)}
-        self._values = self._candidates(values)
+        self._values_in = cache(vocabulary.values_in)
+        self._known = {normalise(text): at for at, text in enumerate(vocabulary.values)}
+        self._values = self._candidates(vocabulary.values)
         sizes = np.array([len(slot) for slot in self._slots])[:, None]
         places = np.arange(sizes.max())
         self._options = np.where(places < sizes, sizes.cumsum(axis=0) - sizes + places, NO_ANSWER)
@@ -64,24 +63,24 @@ class AnswerSpace:
         slots, width = self._options.shape if any_open else (1, 0)
         most = max(width, *(len(question.choices) for question in questions))
         options = np.full((len(questions), slots, most), NO_ANSWER)
-        targets = np.zeros((len(questions), slots), np.int64)
+        truth = np.zeros(options.shape, np.float32)
         first_choice = len(self._values.lengths) if any_open else 0
         choices: dict[str, int] = {}
         for row, question in enumerate(questions):
             if not question.choices:
                 options[row, :, :width] = self._options
-                targets[row] = self._open_targets(question.text, question.answer)
+                self._mark_open(truth[row], question)
                 continue
             offered = _offered(question)
             places = [choices.setdefault(choice, first_choice + len(choices)) for choice in offered.values()]
             options[row, :, 0] = 0  # a slot with one option is certain, so the spare ones add no loss
             options[row, 0, : len(places)] = places
-            truth = None if question.answer is None else normalise(question.answer)
-            targets[row, 0] = list(offered).index(truth) if truth in offered else NO_ANSWER
+            if question.answer is not None:
+                truth[row, 0, : len(places)] = [choice == normalise(question.answer) for choice in offered]
         candidates = self._candidates(list(choices))
         known = np.array([self._known.get(normalise(choice), NO_ANSWER) for choice in choices], np.int64)
         return Ballot(
-            self._values + candidates if any_open else candidates, list(choices), known, options, targets
+            self._values + candidates if any_open else candidates, list(choices), known, options, truth
         )
 
     def phrase(self, question: Question, picks: Sequence[int]) -> str:
@@ -93,21 +92,18 @@ class AnswerSpace:
             return render_roles(question.text, dict(zip(roles, values, strict=True)))
         return values[0]
 
-    def credit(self, question: Question, targets: Sequence[int], chances: Sequence[float]) -> float:
-        """The mean chance given to the targets. Roles that the true answer leaves empty do not count."""
+    def credit(self, question: Question, chances: Sequence[float], empty: Sequence[float]) -> float:
+        """The slots' mean chance of being right, but for roles that the true answer leaves `empty`."""
         if question.choices or not self._vocabulary.roles:
             return chances[0]
-        filled = [chance for target, chance in zip(targets, chances, strict=True) if target] or chances
-        return sum(filled) / len(filled)
+        return fmean([chance for chance, unused in zip(chances, empty, strict=True) if not unused] or chances)
 
-    def _find_targets(self, question_text: str, answer: str | None) -> list[int]:
-        if answer is None:
-            return [NO_ANSWER] * len(self._slots)
-        values = [normalise(answer)]
-        if self._vocabulary.roles:
-            parsed = parse_roles(question_text, answer)
-            values = [parsed.get(role, "") for role in self._vocabulary.roles]
-        return [slot.get(value, NO_ANSWER) for slot, value in zip(self._positions, values, strict=True)]
+    def _mark_open(self, truth: np.ndarray, question: Question) -> None:
+        answers = () if question.answer is None else right_answers(question)
+        for answer in answers:
+            for slot, value in enumerate(self._values_in(question.text, answer)):
+                if value != NO_ANSWER:
+                    truth[slot, value - self._options[slot, 0]] += 1 / len(answers)
 
     def _candidates(self, texts: Sequence[str]) -> Candidates:
         words = list(map(self._word_ids, texts))

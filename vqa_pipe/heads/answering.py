@@ -14,10 +14,9 @@ from vqa_pipe.heads.batches import Batch, Collator
 from vqa_pipe.heads.batching import BATCH_SIZES, chunks
 from vqa_pipe.heads.contract import Head, head_class
 from vqa_pipe.heads.devices import choose_device
+from vqa_pipe.heads.rows import Excerpt
 from vqa_pipe.heads.run import RECORD, damaged, read_run_and_weights
-from vqa_pipe.heads.samples import Excerpt
 from vqa_pipe.heads.sentences import SentenceEncoder
-from vqa_pipe.heads.vocabulary import NO_ANSWER
 from vqa_pipe.manifests.questions import Question
 from vqa_pipe.manifests.video import Video
 
@@ -106,13 +105,14 @@ def predict(head: Head, questions: Sequence[Question], collate: Collator, batch_
 def _outcomes(head: Head, questions: Sequence[Question], collate: Collator) -> Iterator[Outcome]:
     batch = collate(questions)
     log_probabilities, attention = head(batch)
-    chances, targets = log_probabilities.exp(), batch.answers.targets
+    chances, truth = log_probabilities.exp(), batch.answers.truth
     best, picks = chances.max(dim=2)
-    truths = chances.gather(2, targets.clamp(min=0).unsqueeze(2)).squeeze(2) * (targets != NO_ANSWER)
-    columns = (each.tolist() for each in (picks, best.prod(dim=1), _spans(batch, attention), targets, truths))
-    for question, pick, confidence, span, target, truth in zip(questions, *columns, strict=True):
+    columns = (picks, best.prod(dim=1), _spans(batch, attention), (chances * truth).sum(dim=2), truth[..., 0])
+    for question, pick, confidence, span, right, empty in zip(
+        questions, *map(Tensor.tolist, columns), strict=True
+    ):
         answer = Answer(collate.space.phrase(question, pick), confidence, *span)
-        yield Outcome(answer, collate.space.credit(question, target, truth))
+        yield Outcome(answer, collate.space.credit(question, right, empty))
 
 
 def _spans(batch: Batch, attention: Tensor | None) -> Tensor:

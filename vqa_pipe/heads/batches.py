@@ -9,12 +9,16 @@ import torch
 from torch import Tensor
 
 from vqa_pipe.heads.answer_space import AnswerSpace
-from vqa_pipe.heads.samples import Excerpt, Samples, Track
+from vqa_pipe.heads.prior import Prior
+from vqa_pipe.heads.rows import Excerpt
+from vqa_pipe.heads.samples import Sample, Samples, Track
 from vqa_pipe.heads.sentences import SentenceEncoder
 from vqa_pipe.heads.settings import HeadSettings
 from vqa_pipe.heads.vocabulary import Vocabulary
 from vqa_pipe.manifests.questions import Question
 from vqa_pipe.manifests.video import Video
+
+CAPTION_WORDS = 128
 
 
 @dataclass(frozen=True)
@@ -40,8 +44,9 @@ class Answers:
     numbers: Tensor  # (K,)
     known: Tensor  # (choices,)
     options: Tensor  # (B, G, C)
-    targets: Tensor  # (B, G)
+    truth: Tensor  # (B, G, C)
     sentences: Tensor | None  # (choices, S) from the sentence encoder
+    masked: Tensor | None  # (B, G, C) the options that the prior mask removes
 
 
 @dataclass(frozen=True)
@@ -54,6 +59,11 @@ class Batch:
     videos: Tensor  # (B,) each question's excerpt, from 0 to V
     words: Tensor  # (B, L) padded on the right
     word_mask: Tensor  # (B, L)
+    # A head has these if its `View` asks for them.
+    prior: Tensor | None = None  # (B, values)
+    captions: Tensor | None = None  # (B, L') word ids, padded with NO_WORD
+    labels: Tensor | None = None  # (V, W, 3) word ids of the key frames' commonest objects
+    label_counts: Tensor | None = None  # (V, W) how often each is seen; 0 for padding
 
 
 class Collator:
@@ -71,6 +81,9 @@ class Collator:
         self.samples = Samples(videos, kinds, vocabulary, settings)
         self.space = AnswerSpace(vocabulary, settings.max_words)
         self._word_ids = cache(lambda text: np.array(vocabulary.word_ids(text, settings.max_words)))
+        self._caption_ids = cache(lambda text: np.array(vocabulary.word_ids(text, CAPTION_WORDS)))
+        self._prior = Prior(vocabulary.prior, vocabulary.values)
+        self._settings = settings
         self._encoder = encoder
         self._device = device
 
@@ -95,15 +108,32 @@ class Collator:
                 videos=np.array(owners),
                 words=padded,
                 word_mask=word_mask,
+                **self._extras(questions, samples),
             ),
         )
+
+    def _extras(self, questions: Sequence[Question], samples: Sequence[Sample]) -> dict[str, np.ndarray]:
+        extras, view = {}, self._settings.view
+        if view.prior:
+            extras["prior"] = np.stack([self._prior.counts(question.text) for question in questions])
+        if view.captions:
+            extras["captions"] = _pad([self._caption_ids(question.caption) for question in questions])
+        if labels := [sample.labels for sample in samples if sample.labels]:
+            extras["labels"] = _pad([each.names for each in labels])
+            extras["label_counts"] = _pad([each.counts for each in labels])
+        return extras
 
     def _answers(self, questions: Sequence[Question]) -> Answers:
         ballot = self.space.ballot(questions)
         arrays = self._tensors(
-            **vars(ballot.candidates), known=ballot.known, options=ballot.options, targets=ballot.targets
+            **vars(ballot.candidates), known=ballot.known, options=ballot.options, truth=ballot.truth
         )
-        return Answers(**arrays, sentences=self._sentences(ballot.choices))
+        masked = self._prior.masked(questions, ballot.options) if self._settings.mask else None
+        return Answers(
+            **arrays,
+            sentences=self._sentences(ballot.choices),
+            masked=None if masked is None else _tensor(masked, self._device),
+        )
 
     def _sentences(self, texts: Sequence[str]) -> Tensor | None:
         return _tensor(self._encoder.encode(texts), self._device) if self._encoder else None

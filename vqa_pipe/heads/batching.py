@@ -5,13 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TypeVar
 
-from vqa_pipe.heads.samples import Excerpt
+from vqa_pipe.heads.rows import Excerpt
 from vqa_pipe.manifests.questions import Question
 
-QUESTIONS_PER_VISIT = 8  # more would encode fewer videos per epoch, but make a batch less varied
 BATCHES_PER_POOL = 3  # sorted by length; more would save padding, but make a batch less varied
 BATCH_SIZES = (32, 128)
-VISITS_PER_BATCH = 16
+EXCERPTS_PER_BATCH = 16
 STEPS_PER_PASS = 40
 
 T = TypeVar("T")
@@ -19,15 +18,19 @@ T = TypeVar("T")
 
 def suitable_batch_size(questions: Sequence[Question]) -> int:
     """Larger where questions share their videos, unless that leaves a pass with few steps."""
-    per_visit = min(len(questions) // len(set(map(Excerpt.of, questions))), QUESTIONS_PER_VISIT)
+    per_excerpt = len(questions) // len(set(map(Excerpt.of, questions)))
     least, most = BATCH_SIZES
-    return max(least, min(most, VISITS_PER_BATCH * per_visit, len(questions) // STEPS_PER_PASS))
+    return max(least, min(most, EXCERPTS_PER_BATCH * per_excerpt, len(questions) // STEPS_PER_PASS))
 
 
 def shuffled(
-    questions: Sequence[Question], durations: Mapping[str, float], size: int, rng: random.Random
+    questions: Sequence[Question],
+    durations: Mapping[str, float],
+    size: int,
+    together: int,
+    rng: random.Random,
 ) -> Iterator[list[Question]]:
-    """Endless passes, in batches where several questions share each video, and videos are of like length."""
+    """Endless passes, in batches of videos of like length, each with up to `together` of its questions."""
     by_excerpt = defaultdict(list)
     for question in questions:
         by_excerpt[Excerpt.of(question)].append(question)
@@ -36,7 +39,7 @@ def shuffled(
         for excerpt, group in by_excerpt.items():
             rng.shuffle(group)
             seconds = min(excerpt.end, durations[excerpt.video_id]) - excerpt.start
-            visits += [(seconds, visit) for visit in chunks(group, QUESTIONS_PER_VISIT)]
+            visits += [(seconds, visit) for visit in chunks(group, together)]
         rng.shuffle(visits)
         pools = chunks(visits, -(-BATCHES_PER_POOL * size * len(visits) // len(questions)))
         in_order = [visit for pool in pools for _, visit in sorted(pool, key=lambda each: each[0])]

@@ -85,14 +85,34 @@ class Convolution(nn.Module):
 
 
 class Recurrent(nn.Module):
-    """An LSTM with normalised states: (B, S, H) -> (B, S, H)."""
+    """An LSTM or a GRU with normalised states: (B, S, H) -> (B, S, H)."""
 
-    def __init__(self, hidden: int, layers: int = 1) -> None:
+    def __init__(self, hidden: int, layers: int = 1, cell: type[nn.LSTM | nn.GRU] = nn.LSTM) -> None:
         super().__init__()
-        self.lstm = nn.LSTM(hidden, hidden, layers, batch_first=True)
+        self.cell = cell(hidden, hidden, layers, batch_first=True)
         self.norm = nn.LayerNorm(hidden)
-        for layer in range(layers):  # with the forget gates open at first, the start reaches the end
-            nn.init.constant_(self.lstm.get_parameter(f"bias_hh_l{layer}")[hidden : 2 * hidden], 2)
+        for layer in range(layers):  # with the gates that keep the state open, the start reaches the end
+            nn.init.constant_(self.cell.get_parameter(f"bias_hh_l{layer}")[hidden : 2 * hidden], 2)
 
     def forward(self, inputs: Tensor) -> Tensor:
-        return self.norm(self.lstm(inputs)[0])
+        return self.norm(self.cell(inputs)[0])
+
+
+class Bidirectional(nn.Module):
+    """LSTM layers that read both ways: (B, S, H), padded on the right, and its mask -> (B, S, H).
+
+    Each sequence is reversed within its own length, which a CPU runs much faster than packed sequences.
+    """
+
+    def __init__(self, hidden: int, layers: int) -> None:
+        super().__init__()
+        self.onward = nn.ModuleList(Recurrent(hidden) for _ in range(layers))
+        self.backward = nn.ModuleList(Recurrent(hidden) for _ in range(layers))
+
+    def forward(self, states: Tensor, mask: Tensor) -> Tensor:
+        places = torch.arange(mask.shape[1], device=mask.device)
+        flip = torch.where(mask, mask.sum(dim=1, keepdim=True) - 1 - places, places).unsqueeze(2)
+        for onward, backward in zip(self.onward, self.backward, strict=True):
+            behind = backward(states.take_along_dim(flip, dim=1)).take_along_dim(flip, dim=1)
+            states = (onward(states) + behind) * 0.5**0.5
+        return states

@@ -1,6 +1,6 @@
 """What the trainer and the answerer ask of a head."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pkgutil import resolve_name
 from typing import ClassVar, NamedTuple
 
@@ -33,11 +33,16 @@ class Head(nn.Module):
     """
 
     Settings: ClassVar[type[HeadSettings]] = HeadSettings
+    Scorer: ClassVar[type[nn.Module]] = AnswerScorer
+    learns: ClassVar[bool] = True  # by gradient descent
 
     def __init__(self, settings: HeadSettings, widths: Mapping[str, int], vocabulary: Vocabulary) -> None:
         super().__init__()
         self.words = Words(vocabulary, settings.hidden)
-        self.scorer = AnswerScorer(vocabulary, settings.hidden)
+        self.scorer = self.Scorer(vocabulary, settings.hidden)
+
+    def study(self, batches: Iterable[Batch]) -> None:
+        """May look at every training question once, before the first step."""
 
     def read(self, batch: Batch) -> Reading:
         raise NotImplementedError
@@ -49,7 +54,10 @@ class Head(nn.Module):
             logits = logits + reading.logits
         options = batch.answers.options
         logits = logits.gather(1, options.clamp(min=0).flatten(1)).view_as(options)
-        logits = logits.masked_fill(options == NO_ANSWER, -torch.inf)
+        ruled_out = options == NO_ANSWER
+        if batch.answers.masked is not None and not self.training:
+            ruled_out |= batch.answers.masked
+        logits = logits.masked_fill(ruled_out, -torch.inf)
         return Prediction(logits.log_softmax(dim=2), reading.attention)
 
 

@@ -10,14 +10,16 @@ from typing import Any
 import numpy as np
 import torch
 
+from vqa_pipe.errors import VqaPipeError
 from vqa_pipe.heads.batching import suitable_batch_size
 from vqa_pipe.heads.glove import read_word_vectors
+from vqa_pipe.heads.rows import spread
 from vqa_pipe.heads.run import RunRecord
-from vqa_pipe.heads.samples import spread
 from vqa_pipe.heads.selection import Selection, select
 from vqa_pipe.heads.sentences import SentenceEncoder
 from vqa_pipe.heads.settings import HeadSettings, TrainSettings
-from vqa_pipe.heads.vocabulary import Vocabulary, words_in
+from vqa_pipe.heads.vocabulary import Vocabulary
+from vqa_pipe.heads.words import words_in
 from vqa_pipe.manifests.questions import Question
 from vqa_pipe.manifests.video import Video
 
@@ -29,6 +31,7 @@ class Course:
     record: RunRecord  # the run to be, without its metrics
     selection: Selection
     batch_size: int
+    learning_rate: float
     word_vectors: Mapping[str, np.ndarray]
     encoder: SentenceEncoder | None
 
@@ -46,14 +49,16 @@ def plan_course(
     streams = {kind: videos[selection.train[0].video_id].stream(kind) for kind in kinds}
     widths = {kind: int(stream.arrays["features"].shape[1]) for kind, stream in streams.items()}
     pinned = {kind: features[kind] for kind in (*kinds, "events") if kind in features}
-    vocabulary = Vocabulary.learn(
-        selection.train, streams["regions"].recipe["labels"] if "regions" in kinds else ()
-    )
+    captions = _captions(selection) if head_settings.view.captions else []
+    names = streams["regions"].recipe["labels"] if "regions" in kinds else ()
+    vocabulary = Vocabulary.learn(selection.train, [*names, *captions], head_settings)
     data = {
         "questions": _digest(map(_essence, part) for part in (selection.train, selection.validation)),
         "feature recipes": _digest([[(kind, each["recipe"]) for kind, each in pinned.items()]]),
         "stored features": _digest(_outlines(videos, selection, kinds)),
     }
+    if captions:
+        data["captions"] = _digest([captions])
 
     vectors: dict[str, np.ndarray] = {}
     if settings.word_vectors:
@@ -70,17 +75,29 @@ def plan_course(
         data["sentence encoder"] = encoder.digest
 
     batch_size = settings.batch_size or suitable_batch_size(selection.train)
+    learning_rate = settings.learning_rate or head_settings.LEARNING_RATE
     used = replace(
         settings,
         batch_size=batch_size,
+        learning_rate=learning_rate,
         device=device.type,
-        streams=selection.kinds,
+        streams=selection.kinds or None,
         word_vectors=settings.word_vectors and Path(settings.word_vectors).name,
         sentence_encoder=encoder.name if encoder else None,
         head_settings=asdict(head_settings),
     )
     record = RunRecord(used, pinned, widths, vocabulary, {}, selection.video_ids, data)
-    return Course(record, selection, batch_size, vectors, encoder)
+    return Course(record, selection, batch_size, learning_rate, vectors, encoder)
+
+
+def _captions(selection: Selection) -> list[str]:
+    captions = [question.caption for question in selection.train]
+    if not any(captions):
+        raise VqaPipeError(
+            "no training question has a caption; give the table a `caption` column or, for VQA, put COCO's "
+            "captions_train2014.json beside its questions"
+        )
+    return captions
 
 
 def _essence(each: Question) -> tuple[Any, ...]:

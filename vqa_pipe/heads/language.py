@@ -43,6 +43,10 @@ class Words(nn.Module):
         distinct, places = ids.unique(return_inverse=True)
         return F.embedding(places, self.learned(distinct) + self.project(self.pretrained[distinct]))
 
+    def of_names(self, ids: Tensor) -> Tensor:
+        """(..., 3) -> (..., H): the mean of each name's words."""
+        return self(ids).sum(dim=-2) / (ids != NO_WORD).sum(dim=-1, keepdim=True).clamp(min=1)
+
     def of_questions(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """(B, L, H) and their mask (B, L). A sentence encoder's vector comes first, as one more word."""
         words = self(batch.words)
@@ -64,9 +68,9 @@ class EncodedQuestion(NamedTuple):
 
 
 class QuestionEncoder(nn.Module):
-    def __init__(self, hidden: int) -> None:
+    def __init__(self, hidden: int, cell: type[nn.LSTM | nn.GRU] = nn.LSTM) -> None:
         super().__init__()
-        self.recurrent = Recurrent(hidden)
+        self.recurrent = Recurrent(hidden, cell=cell)
 
     def forward(self, words: Tensor, mask: Tensor) -> EncodedQuestion:
         states = self.recurrent(words)

@@ -28,6 +28,11 @@ def true_answer(question: Question) -> str:
     return question.answer
 
 
+def right_answers(question: Question) -> tuple[str, ...]:
+    """Each person's, where several answered."""
+    return question.answers or (true_answer(question),)
+
+
 @dataclass(frozen=True)
 class Metric:
     name: str
@@ -40,12 +45,8 @@ class Metric:
         return 0.0 if prediction is None else self.judge(question, prediction)
 
 
-def _human_answers(question: Question) -> tuple[str, ...]:
-    return question.answers or (true_answer(question),)
-
-
 def _matches(question: Question, prediction: str) -> float:
-    return float(normalise(str(prediction)) in map(normalise, _human_answers(question)))
+    return float(normalise(str(prediction)) in map(normalise, right_answers(question)))
 
 
 def _same_set(question: Question, prediction: str) -> float:
@@ -63,7 +64,7 @@ def _consensus(rules: str) -> Metric:
     accuracy = consensus.RULES[rules]
     return Metric(
         f"consensus accuracy, {rules} rules",
-        lambda question, given: accuracy(given, _human_answers(question)),
+        lambda question, given: accuracy(given, right_answers(question)),
     )
 
 

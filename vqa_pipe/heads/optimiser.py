@@ -92,6 +92,6 @@ def _cross_entropy(log_probabilities: Tensor, batch: Batch, smoothing: float) ->
     """Summed over a question's slots, each smoothed over its own options."""
     offered = batch.answers.options != NO_ANSWER
     logs = log_probabilities.masked_fill(~offered, 0)
-    right = logs.gather(2, batch.answers.targets.unsqueeze(2)).squeeze(2)
+    right = (logs * batch.answers.truth).sum(dim=2)
     uniform = logs.sum(dim=2) / offered.sum(dim=2)
     return -((1 - smoothing) * right + smoothing * uniform).sum(dim=1).mean()

@@ -1,7 +1,6 @@
 """The blind baseline: what can be guessed from the question alone."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 from torch import nn
 
@@ -9,15 +8,8 @@ from vqa_pipe.heads.batches import Batch
 from vqa_pipe.heads.blocks import mlp
 from vqa_pipe.heads.contract import Head, Reading
 from vqa_pipe.heads.language import QuestionEncoder
-from vqa_pipe.heads.settings import HeadSettings, View
+from vqa_pipe.heads.settings import BlindSettings, HeadSettings
 from vqa_pipe.heads.vocabulary import Vocabulary
-
-
-@dataclass(frozen=True)
-class BlindSettings(HeadSettings):
-    @property
-    def view(self) -> View:
-        return View(features=False)
 
 
 class QuestionOnly(Head):

@@ -102,7 +102,7 @@ def _read_document(folder: Path) -> dict[str, Any]:
 
 def _parse(document: Mapping[str, Any]) -> RunRecord:
     settings = document["settings"]
-    streams = tuple(settings["streams"])
+    streams = settings["streams"] and tuple(settings["streams"])
     return RunRecord(
         TrainSettings(**settings | {"streams": streams, "head_settings": dict(settings["head_settings"])}),
         dict(document["features"]),

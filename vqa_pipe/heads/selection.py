@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from vqa_pipe.errors import MissingStreamError, VqaPipeError
 from vqa_pipe.heads.metrics import normalise, true_answer
-from vqa_pipe.heads.samples import Excerpt
+from vqa_pipe.heads.rows import Excerpt
 from vqa_pipe.heads.settings import STREAM_KINDS, TrainSettings
 from vqa_pipe.manifests.questions import Question
 from vqa_pipe.manifests.video import Video
@@ -44,7 +44,7 @@ def select(questions: Sequence[Question], videos: Mapping[str, Video], settings:
             kinds_of[video_id], paths[video_id] = set(video.streams), video.path
             durations[video_id] = video.duration
     asked = set(settings.streams or ()) or set().union(*kinds_of.values())
-    kinds = tuple(kind for kind in STREAM_KINDS if kind in asked) or STREAM_KINDS
+    kinds = tuple(kind for kind in STREAM_KINDS if kind in asked)
 
     needed = (*kinds, "events")
     usable = [question for question in wanted if kinds_of.get(question.video_id, set()).issuperset(needed)]

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 from vqa_pipe.errors import UsageError
 
@@ -17,6 +17,17 @@ HEADS = {
     "cnn-lstm": "vqa_pipe.heads.cnn_lstm:CnnLstm",
     "video-only": "vqa_pipe.heads.video_only:VideoOnly",
     "question-only": "vqa_pipe.heads.question_only:QuestionOnly",
+    "prior-mask": "vqa_pipe.heads.prior_mask.model:PriorMask",
+    "vqa-plus": "vqa_pipe.heads.prior_mask.baselines:VqaPlus",
+    "sa-plus": "vqa_pipe.heads.prior_mask.baselines:SaPlus",
+    "transformer": "vqa_pipe.heads.prior_mask.baselines:Transformer",
+    "vqa-bow": "vqa_pipe.heads.vqa.networks:BagOfWords",
+    "vqa-lstm": "vqa_pipe.heads.vqa.networks:Lstm",
+    "vqa-deeper": "vqa_pipe.heads.vqa.networks:DeeperLstm",
+    "nearest": "vqa_pipe.heads.vqa.nearest:NearestNeighbour",
+    "type-prior": "vqa_pipe.heads.vqa.guesses:TypePrior",
+    "commonest": "vqa_pipe.heads.vqa.guesses:Commonest",
+    "random": "vqa_pipe.heads.vqa.guesses:Random",
 }
 
 STREAM_KINDS = ("frames", "regions", "motion")
@@ -33,7 +44,7 @@ class TrainSettings:
     head: str = "timeline"
     epochs: int = 30
     batch_size: int | None = None  # None suits it to the table
-    learning_rate: float = 3e-3
+    learning_rate: float | None = None  # None is the head's own
     patience: int = 8
     seed: int = 0
     device: str = "auto"
@@ -49,7 +60,7 @@ class TrainSettings:
         for name in ("epochs", "batch_size", "patience"):
             if (value := getattr(self, name)) is not None and value < 1:
                 raise UsageError(f"--{name.replace('_', '-')} must be at least 1, not {value}")
-        if not 0 < self.learning_rate < math.inf:
+        if self.learning_rate is not None and not 0 < self.learning_rate < math.inf:
             raise UsageError(f"--learning-rate must be above 0, not {self.learning_rate}")
         if not 0 <= self.seed < 2**63:
             raise UsageError(f"--seed must be from 0 to 2^63 - 1, not {self.seed}")
@@ -70,17 +81,30 @@ def bounded(default: float, least: float, below: float = math.inf) -> Any:
     return field(default=default, metadata={"bounds": (least, below)})
 
 
+class KeyFrames(NamedTuple):
+    """Frames that are chosen by visual change, and stand in for the events."""
+
+    chosen: int
+    shown: int  # evenly spaced among the chosen
+    labels: int  # how many of the chosen frames' commonest object names are shown
+
+
 class View(NamedTuple):
-    """What a head is shown of a video."""
+    """What a head is shown beside the question."""
 
     features: bool = True
     events: bool = True  # if not, each frame stands as an event
     focal: bool = True  # if not, a frame's regions weigh the same
+    key_frames: KeyFrames | None = None
+    captions: bool = False
+    prior: bool = False  # how often training gave each answer to the question's type
 
 
 @dataclass(frozen=True)
 class HeadSettings:
     """The settings of every head. A head adds its own in a subclass; a default's type is the setting's."""
+
+    LEARNING_RATE: ClassVar[float] = 3e-3
 
     hidden: int = bounded(64, 2)
     kernel: int = bounded(3, 1)
@@ -91,6 +115,9 @@ class HeadSettings:
     max_regions: int = bounded(16, 1)
     max_events: int = bounded(32, 1)
     max_words: int = bounded(32, 1)
+    max_answers: int = bounded(10_000, 1)
+    mask: bool = False
+    together: int = bounded(8, 1)  # more would encode fewer videos per epoch, but make a batch less varied
     cache_mb: int = bounded(2048, 0)
     min_steps: int = bounded(20, 1)
     weight_decay: float = bounded(0.05, 0)
@@ -126,6 +153,13 @@ class FrameSettings(HeadSettings):
     @property
     def view(self) -> View:
         return View(events=False, focal=False)
+
+
+@dataclass(frozen=True)
+class BlindSettings(HeadSettings):
+    @property
+    def view(self) -> View:
+        return View(features=False)
 
 
 def _convert(text: str, default: Any, bounds: tuple[float, float] | None) -> Any:

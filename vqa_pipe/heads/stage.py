@@ -10,7 +10,7 @@ from vqa_pipe.heads.batches import Batch, Tracks
 from vqa_pipe.heads.blocks import Attention, Convolution, Product
 from vqa_pipe.heads.contract import Head, Reading
 from vqa_pipe.heads.settings import FrameSettings
-from vqa_pipe.heads.vision import EventTimes, TrackEncoder, VideoEncoder
+from vqa_pipe.heads.vision import EventTimes, TrackEncoder, VideoEncoder, spread_rows
 from vqa_pipe.heads.vocabulary import Vocabulary
 
 LAYERS = 2
@@ -52,17 +52,10 @@ class Stage(Head):
 
     def _look(self, objects: Tensor, tracks: Tracks, question: Tensor, videos: Tensor) -> Tensor:
         """Spatial attention: each question (B, H) pools each row's objects (N, H) -> (B, T, H)."""
-        count, rows = tracks.row_mask.shape
-        owners = tracks.videos * rows + tracks.rows
-        places = torch.arange(len(owners), device=owners.device) - torch.searchsorted(owners, owners)
-        shape = (count, rows, int(places.max()) + 1 if len(places) else 1)
-        where = (tracks.videos, tracks.rows, places)
-        grid = objects.new_zeros(*shape, objects.shape[1]).index_put(where, objects).index_select(0, videos)
-        absent = owners.new_ones(shape, dtype=torch.bool)
-        absent[where] = False
+        grid, present = (each.index_select(0, videos) for each in spread_rows(objects, tracks))
         scores = torch.einsum("btrh,bh->btr", grid, self.seek_objects(question)) * grid.shape[3] ** -0.5
         # A finite floor, since a row may have no objects; it then pools zeros.
-        weights = scores.masked_fill(absent[videos], -1e4).softmax(dim=2)
+        weights = scores.masked_fill(~present, -1e4).softmax(dim=2)
         return (weights.unsqueeze(3) * grid).sum(dim=2)
 
 

@@ -17,14 +17,15 @@ from vqa_pipe.errors import VqaPipeError
 from vqa_pipe.heads import resuming
 from vqa_pipe.heads.answering import predict
 from vqa_pipe.heads.batches import Collator
-from vqa_pipe.heads.batching import shuffled
+from vqa_pipe.heads.batching import chunks, shuffled
 from vqa_pipe.heads.contract import Head, head_class
 from vqa_pipe.heads.course import Course, plan_course
 from vqa_pipe.heads.devices import choose_device, seeded
 from vqa_pipe.heads.metrics import score
 from vqa_pipe.heads.optimiser import Optimiser
+from vqa_pipe.heads.rows import Excerpt, spread
 from vqa_pipe.heads.run import RunRecord, read_run, write_run
-from vqa_pipe.heads.samples import Excerpt, Samples, spread
+from vqa_pipe.heads.samples import Samples
 from vqa_pipe.heads.selection import Selection
 from vqa_pipe.heads.settings import HeadSettings, TrainSettings
 from vqa_pipe.heads.stopping import EarlyStopping
@@ -101,6 +102,7 @@ class Training:
         record, selection = course.record, course.selection
         self._course, self._settings, self._device = course, record.settings, device
         self._steps = max(math.ceil(len(selection.train) / course.batch_size), head_settings.min_steps)
+        self._together = head_settings.together
         self._collate = Collator(
             videos, list(record.widths), record.vocabulary, head_settings, course.encoder, device
         )
@@ -113,7 +115,10 @@ class Training:
             _fit_statistics(head, selection.train, self._collate.samples)
             if course.word_vectors:
                 head.words.start_from(course.word_vectors)
-        self._optimiser = Optimiser(head, head_settings, self._settings.learning_rate, device)
+            in_order = sorted(selection.train, key=Excerpt.of)
+            head.study(map(self._collate, chunks(in_order, course.batch_size)))
+        self._learns = head.learns
+        self._optimiser = Optimiser(head, head_settings, course.learning_rate, device)
         self._stopping = EarlyStopping(len(selection.validation), self._settings.patience)
         self.history: list[Epoch] = []
         self.kept = b""  # the weights to save
@@ -125,11 +130,11 @@ class Training:
 
     @property
     def is_over(self) -> bool:
-        return self._stopping.exhausted or len(self.history) >= self._settings.epochs
+        return self._stopping.exhausted or len(self.history) >= (self._settings.epochs if self._learns else 1)
 
     def run_epoch(self) -> Epoch:
         number = len(self.history) + 1
-        loss = self._learn(random.Random(f"{self._settings.seed}/{number}"))
+        loss = self._learn(random.Random(f"{self._settings.seed}/{number}")) if self._learns else 0.0
         if not math.isfinite(loss):
             raise VqaPipeError(
                 f"the loss became {loss} in epoch {number}; lower --learning-rate, and check that the "
@@ -151,7 +156,9 @@ class Training:
     def _learn(self, rng: random.Random) -> float:
         selection = self._course.selection
         with seeded(rng.getrandbits(63), self._device):
-            batches = shuffled(selection.train, selection.durations, self._course.batch_size, rng)
+            batches = shuffled(
+                selection.train, selection.durations, self._course.batch_size, self._together, rng
+            )
             losses = [self._optimiser.step(self._collate(each)) for each in islice(batches, self._steps)]
         return torch.stack(losses).mean().item()
 
@@ -167,6 +174,8 @@ class Training:
 
 def _fit_statistics(head: Head, questions: Sequence[Question], samples: Samples) -> None:
     standardisers = {each.kind: each for each in head.modules() if isinstance(each, Standardiser)}
+    if not standardisers:
+        return
     excerpts = list(dict.fromkeys(map(Excerpt.of, questions)))
     sums: dict[str, Any] = dict.fromkeys(standardisers, 0)  # (2, D): the values and their squares
     counts = dict.fromkeys(standardisers, 0)

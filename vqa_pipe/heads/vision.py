@@ -10,7 +10,32 @@ from vqa_pipe.heads.batches import Batch, Tracks
 from vqa_pipe.heads.blocks import Convolution
 from vqa_pipe.heads.language import Words
 from vqa_pipe.heads.settings import HeadSettings
-from vqa_pipe.heads.vocabulary import NO_WORD
+
+
+def pool_rows(vectors: Tensor, tracks: Tracks) -> Tensor:
+    """(N, H) -> (V, T, H), under the tracks' weights. A row with no vectors is zeros."""
+    weighted = vectors * tracks.weights.unsqueeze(1)
+    videos, rows = tracks.row_mask.shape
+    pooled = weighted.new_zeros(videos * rows, weighted.shape[1])
+    return pooled.index_add(0, tracks.videos * rows + tracks.rows, weighted).view(videos, rows, -1)
+
+
+def spread_rows(vectors: Tensor, tracks: Tracks) -> tuple[Tensor, Tensor]:
+    """(N, H) -> each row's vectors (V, T, R, H), and which of those are there (V, T, R)."""
+    videos, rows = tracks.row_mask.shape
+    owners = tracks.videos * rows + tracks.rows
+    places = torch.arange(len(owners), device=owners.device) - torch.searchsorted(owners, owners)
+    shape = (videos, rows, int(places.max()) + 1 if len(places) else 1)
+    where = (tracks.videos, tracks.rows, places)
+    present = owners.new_zeros(shape, dtype=torch.bool)
+    present[where] = True
+    return vectors.new_zeros(*shape, vectors.shape[1]).index_put(where, vectors), present
+
+
+def mean_features(tracks: Tracks) -> Tensor:
+    """(V, D) each video's mean stored feature."""
+    rows = pool_rows(tracks.features.float(), tracks)
+    return rows.sum(dim=1) / tracks.row_mask.sum(dim=1, keepdim=True)
 
 
 class Standardiser(nn.Module):
@@ -55,11 +80,7 @@ class TrackEncoder(nn.Module):
         self.norm = nn.LayerNorm(hidden)
 
     def forward(self, tracks: Tracks, words: Words) -> Tensor:
-        weighted = self.vectors(tracks, words) * tracks.weights.unsqueeze(1)
-        videos, rows = tracks.row_mask.shape
-        pooled = weighted.new_zeros(videos * rows, weighted.shape[1])
-        pooled = pooled.index_add(0, tracks.videos * rows + tracks.rows, weighted)
-        return self.events(pooled.view(videos, rows, -1), tracks.shares)
+        return self.events(pool_rows(self.vectors(tracks, words), tracks), tracks.shares)
 
     def vectors(self, tracks: Tracks, words: Words) -> Tensor:
         """(N, H). A region's vector holds its box and its name too."""
@@ -67,10 +88,7 @@ class TrackEncoder(nn.Module):
         if self.place is None or tracks.names is None:
             return vectors
         vectors = F.silu(vectors + self.place(tracks.boxes))
-        if not self.names:
-            return vectors
-        lengths = (tracks.names != NO_WORD).sum(dim=1, keepdim=True).clamp(min=1)
-        return vectors + words(tracks.names).sum(dim=1) / lengths
+        return vectors + words.of_names(tracks.names) if self.names else vectors
 
     def events(self, rows: Tensor, shares: Tensor) -> Tensor:
         """Rows (V, T, H) -> (V, M, H). Padded rows must be zeros, as the convolution's own padding is."""

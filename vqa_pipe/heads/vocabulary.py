@@ -1,29 +1,20 @@
 """The words that a head reads and the answers that it can give."""
 
-import re
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
 
 from vqa_pipe.heads.metrics import normalise, true_answer
+from vqa_pipe.heads.prior import Counts, count_answers
+from vqa_pipe.heads.settings import HeadSettings
+from vqa_pipe.heads.words import split_words, words_in
 from vqa_pipe.manifests.questions import Question
 from vqa_pipe.manifests.roles import ROLES, parse_roles
 
 NO_WORD = 0  # the id of padding, and of every unknown word
 NO_ANSWER = -1
-
-# Chinese and Japanese put no spaces between words, so each of their characters is a word.
-_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
-_WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
-
-
-def split_words(text: str) -> list[str]:
-    return _WORD.findall(text.casefold())
-
-
-def words_in(texts: Iterable[str]) -> set[str]:
-    return {word for text in set(texts) for word in split_words(text)}
 
 
 @dataclass(frozen=True)
@@ -38,6 +29,7 @@ class Vocabulary:
     roles: Mapping[str, Sequence[str]] = field(default_factory=dict)  # "" leaves a role empty
     word_width: int = 0  # of the pretrained word vectors, if there are any
     sentence_width: int = 0  # of the sentence encoder's vectors, if there is one
+    prior: Counts = field(default_factory=dict)  # for the heads that use it, and for the mask
 
     def __post_init__(self) -> None:
         texts = chain(self.words, self.answers, *self.roles.values())
@@ -45,18 +37,38 @@ class Vocabulary:
             raise ValueError("vocabulary")
 
     @classmethod
-    def learn(cls, questions: Sequence[Question], object_names: Iterable[str]) -> "Vocabulary":
+    def learn(
+        cls, questions: Sequence[Question], other_texts: Iterable[str], settings: HeadSettings
+    ) -> "Vocabulary":
         # If every question has choices, the right ones stand by for a later question that has none.
         unaided = [question for question in questions if not question.choices] or questions
-        as_roles = all(question.format == "envqa" and not question.choices for question in unaided)
-        answers, roles = ([], _role_values(unaided)) if as_roles else (_spellings(unaided), {})
+        if all(question.format == "envqa" and not question.choices for question in unaided):
+            answers, roles = [], _role_values(unaided)
+        else:
+            answers, roles = _commonest(unaided, settings.max_answers), {}
         asked = (text for question in questions for text in (question.text, *question.choices))
-        return cls(sorted(words_in(chain(asked, object_names, answers, *roles.values()))), answers, roles)
+        learnt = cls(sorted(words_in(chain(asked, other_texts, answers, *roles.values()))), answers, roles)
+        if settings.mask or settings.view.prior:
+            return replace(learnt, prior=count_answers(unaided, learnt.values_in))
+        return learnt
 
     @property
     def slots(self) -> list[Sequence[str]]:
         """What each part of an open answer can be."""
         return list(self.roles.values()) or [self.answers]
+
+    @cached_property
+    def values(self) -> list[str]:
+        """The slots, joined."""
+        return list(chain(*self.slots))
+
+    def values_in(self, question_text: str, answer: str) -> list[int]:
+        """For each slot, the position in `values` of what the answer puts there, or NO_ANSWER."""
+        given = [normalise(answer)]
+        if self.roles:
+            parsed = parse_roles(question_text, answer)
+            given = [parsed.get(role, "") for role in self.roles]
+        return [self._positions.get(each, NO_ANSWER) for each in enumerate(given)]
 
     def word_ids(self, text: str, limit: int) -> list[int]:
         """From 1 to `limit` ids."""
@@ -66,11 +78,17 @@ class Vocabulary:
     def _word_ids(self) -> dict[str, int]:
         return {word: id_ for id_, word in enumerate(self.words, start=1)}
 
+    @cached_property
+    def _positions(self) -> dict[tuple[int, str], int]:
+        keys = ((number, normalise(text)) for number, slot in enumerate(self.slots) for text in slot)
+        return {key: position for position, key in enumerate(keys)}
 
-def _spellings(questions: Sequence[Question]) -> list[str]:
-    """Each distinct answer, as it is first spelt."""
-    spellings = {normalise(answer): answer.strip() for answer in map(true_answer, reversed(questions))}
-    return [spellings[key] for key in sorted(spellings)]
+
+def _commonest(questions: Sequence[Question], limit: int) -> list[str]:
+    """The commonest distinct answers, each as it is first spelt."""
+    answers = list(map(true_answer, questions))
+    spellings = {normalise(answer): answer.strip() for answer in reversed(answers)}
+    return [spellings[key] for key in sorted(dict(Counter(map(normalise, answers)).most_common(limit)))]
 
 
 def _role_values(questions: Sequence[Question]) -> dict[str, list[str]]:

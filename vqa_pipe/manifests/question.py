@@ -15,6 +15,7 @@ _SPLITS = {
     }.items()
     for spelling in spellings.split()
 }
+_CAPTION = ("caption", "captions")
 _SPLIT_WORD = re.compile(r"(?<![a-z])(train|val|test)(?:id|idation|ing)?(?![a-z])")
 
 
@@ -58,6 +59,11 @@ class Question:
     columns: Mapping[str, str] = field(default_factory=lambda: NO_CELLS, compare=False)  # all the others
     answers: tuple[str, ...] = ()  # each person's, where several answered; `answer` is their commonest
     video_name: str | None = None  # what the download calls the video, where the dataset renames it
+
+    @property
+    def caption(self) -> str:
+        """What its `caption` column says of the video."""
+        return next((cell for name, cell in self.columns.items() if name.lower() in _CAPTION), "")
 
 
 def split_named(spelling: str) -> str | None:

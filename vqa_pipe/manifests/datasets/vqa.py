@@ -2,6 +2,7 @@
 
 import re
 import sys
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
@@ -41,13 +42,16 @@ def _read(file: QaFile, format: str) -> list[Question]:
     header = document if isinstance(document, dict) else {}
     split = split_in(str(header.get("data_subtype", ""))) or file.split
     is_abstract = str(header.get("data_type")).startswith("abstract")
-    annotations = _annotations(file, split)
+    annotations, captions = _annotations(file, split), _captions(file, header.get("data_subtype"))
 
     def question(record: Any) -> Question:
         question_id, image = str(int(record["question_id"])), int(record["image_id"])
         if annotations and question_id not in annotations:
             raise LookupError(f"question {question_id} is not in {file.companions[0]}")
         known = annotations.get(question_id, _Annotation())
+        columns = known.columns
+        if captions:
+            columns = Cells((*columns.names, "caption"), (*columns.cells, captions.get(image, "")))
         return Question(
             video_id=str(image),
             text=wording(record["question"]),
@@ -58,7 +62,7 @@ def _read(file: QaFile, format: str) -> list[Question]:
             choices=tuple(map(sys.intern, record["multiple_choices"])) if format == "vqa-mc" else (),
             question_id=question_id,
             format=format,
-            columns=known.columns,
+            columns=columns,
             video_name=f"abstract_v002_{header.get('data_subtype')}_{image:012}" if is_abstract else None,
         )
 
@@ -74,6 +78,20 @@ def _annotations(file: QaFile, split: str | None) -> dict[str, _Annotation]:
         example = "v2_mscoco_val2014_annotations.json for v2_OpenEnded_mscoco_val2014_questions.json"
         raise VqaPipeError(f"{redact(file.location)} has no annotations file beside it, such as {example}")
     return {}
+
+
+def _captions(file: QaFile, subtype: object) -> dict[int, str]:
+    """All of each image's, if COCO's file of them is there."""
+    found = file.companion(lambda name: name == f"captions_{subtype}.json", sibling="annotations")
+    if not found:
+        return {}
+    captions: defaultdict[int, list[str]] = defaultdict(list)
+    pairs = _records(
+        found, read_json(found), "annotations", lambda each: (int(each["image_id"]), wording(each["caption"]))
+    )
+    for image, caption in pairs:
+        captions[image].append(caption)
+    return {image: " ".join(texts) for image, texts in captions.items()}
 
 
 def _edition(name: str) -> list[str]:

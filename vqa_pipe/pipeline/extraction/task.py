@@ -96,7 +96,8 @@ def _decode(
     orders = [
         Order(each.clip, {name: feeds[name].extractor.view for name in each.streams}) for each in job.wanted
     ]
-    counted = next(iter(orders[0].views))  # progress counts one stream's pictures
+    kinds = {feeds[name].extractor.recipe["kind"]: name for name in orders[0].views}
+    counted = kinds.get("frames") or kinds.get("regions") or kinds["motion"]  # by the progress line
     video = InHand()
     with closing(decoder.decode(orders)) as messages:
         for message in messages:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vqa_pipe.manifests.video import Video
 from vqa_pipe.pipeline.importing.contract import GivenEvents
 from vqa_pipe.pipeline.running.backlog import Backlog
 from vqa_pipe.pipeline.running.local import run_locally
@@ -16,22 +15,15 @@ from vqa_pipe.pipeline.segmentation.task import SegmentTask, StoredVideo
 from vqa_pipe.pipeline.store.damage import Findings
 from vqa_pipe.pipeline.store.index import Index
 from vqa_pipe.pipeline.store.part import Source, Target, digest
-from vqa_pipe.pipeline.store.writer import PartWriter, write_notes
+from vqa_pipe.pipeline.store.writer import write_notes
 
 
 @dataclass(frozen=True)
 class _GivenCutsTask(SegmentTask):
     cuts: Mapping[str, list[int]]
 
-    def _segment(self, video: Video, writer: PartWriter) -> None:
-        scene = Scene(video, self.settings)
-        edges = np.concatenate([[0], video.regions.times[self.cuts[video.video_id]], [video.duration]])
-        spans = np.column_stack([edges[:-1], edges[1:]])
-        writer.append(
-            video.video_id, {"spans": spans, "objects": scene.objects(spans), "weights": scene.weights}
-        )
-        for block in scene.pooled():
-            writer.append(video.video_id, {"pooled": block.astype(np.float16)})
+    def find_cuts(self, scene: Scene) -> np.ndarray:
+        return scene.video.regions.times[self.cuts[scene.video.video_id]]
 
 
 def events_target(regions: Target, events: GivenEvents) -> Target:

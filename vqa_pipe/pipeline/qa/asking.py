@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,7 +12,8 @@ from vqa_pipe.heads.run import RunRecord, read_run
 from vqa_pipe.manifests.clip import Clip
 from vqa_pipe.manifests.locations import absolute, as_id, is_url, redact
 from vqa_pipe.manifests.questions import Question
-from vqa_pipe.pipeline.qa.pinning import open_for, pinned_features
+from vqa_pipe.manifests.video import Video
+from vqa_pipe.pipeline.qa.pinning import blank_videos, open_for, pinned_features
 from vqa_pipe.pipeline.store.index import Index
 from vqa_pipe.pipeline.store.nodes import DEFAULT_STORE, Location, find_store
 
@@ -32,6 +34,8 @@ def ask(
     record, video = read_run(Path(run)), os.fspath(video)
     if not question.strip():
         raise UsageError("the question is empty")
+    if not record.features:
+        return _answer(run, device, Question(video, question), blank_videos([Question(video, question)]))
     is_file = is_url(video) or Path(video).is_file()
     video = video if is_file else as_id(video)
     with tempfile.TemporaryDirectory(prefix="vqa-pipe-ask-") as scratch:
@@ -45,9 +49,13 @@ def ask(
                 else "no file has that name"
             )
             raise VqaPipeError(f"{redact(os.fspath(store))} has no video {video!r}, and {why}")
-        from vqa_pipe.heads.answering import Answerer
+        return _answer(run, device, Question(video, question), videos)
 
-        (answer,) = Answerer(Path(run), device).answer([Question(video, question)], videos)
+
+def _answer(run: Location, device: str, question: Question, videos: Mapping[str, Video]) -> "Answer":
+    from vqa_pipe.heads.answering import Answerer
+
+    (answer,) = Answerer(Path(run), device).answer([question], videos)
     assert answer is not None
     return answer
 

@@ -41,6 +41,7 @@ def compare(
     heads: Sequence[str] = (),
     seeds: int = 3,
     split: str | None = None,
+    format: str | None = None,
     read: Mapping[str, str] | None = None,
     on_epoch: Callable[["Epoch"], None] | None = None,
     **settings: Any,
@@ -53,9 +54,9 @@ def compare(
         raise UsageError(f"--seeds must be at least 1, not {seeds}")
     shared = TrainSettings(**settings)
     entries = _entries([heads] if isinstance(heads, str) else heads or [shared.head, "tsea"], shared)
-    questions = read_questions(os.fspath(qa))
+    questions = read_questions(os.fspath(qa), format)
     split = _choose_split(os.fspath(qa), questions, split)
-    videos = open_streams(store, read)
+    videos = open_streams(store, read, [entry.settings for entry in entries])
 
     numbers = range(shared.seed, shared.seed + seeds)
     rows = []
@@ -65,7 +66,7 @@ def compare(
             log.info("%s, seed %d", entry.name, seed)
             run = Path(out, quote(entry.name.replace(":", "+"), safe="+=,"), f"seed-{seed}")
             record = train_on(questions, videos, run, replace(entry.settings, seed=seed), on_epoch)
-            scores = _validation(record) if split == "val" else _test(qa, store, run, shared.device)
+            scores = _validation(record) if split == "val" else _test(qa, format, store, run, shared.device)
             runs.append({"seed": seed, "run": str(run), **scores})
         rows.append(_row(entry.name, runs))
     return {"split": split, "seeds": list(numbers), "heads": rows}
@@ -132,8 +133,8 @@ def _validation(record: RunRecord) -> dict[str, Any]:
     return {"score": metrics["validation_score"], "by_type": metrics["validation_by_type"]}
 
 
-def _test(qa: Location, store: Location, run: Path, device: str) -> dict[str, Any]:
-    result = evaluate(qa, store, run=run, split="test", device=device)
+def _test(qa: Location, format: str | None, store: Location, run: Path, device: str) -> dict[str, Any]:
+    result = evaluate(qa, store, run=run, split="test", format=format, device=device)
     if result["unanswered"]:
         log.warning("%d test questions have no features, and score as wrong", result["unanswered"])
     if seen := result["used_for_training"]["questions"] + result["used_for_early_stopping"]["questions"]:

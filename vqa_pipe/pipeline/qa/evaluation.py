@@ -20,7 +20,7 @@ from vqa_pipe.manifests.matching import find_videos
 from vqa_pipe.manifests.predictions import check_destination, read_predictions, write_predictions
 from vqa_pipe.manifests.question import Predicted, Question, split_named
 from vqa_pipe.manifests.questions import column_of, read_question_set, read_questions
-from vqa_pipe.pipeline.qa.pinning import open_for, pinned_features
+from vqa_pipe.pipeline.qa.pinning import blank_videos, open_for, pinned_features
 from vqa_pipe.pipeline.store.nodes import DEFAULT_STORE, Location
 
 log = logging.getLogger(__name__)
@@ -140,7 +140,7 @@ def _check_saving(file: str, questions: Sequence[Question], inputs: Sequence[Loc
 
 def _answer(run: Path, store: Location, questions: Sequence[Question], device: str) -> _Answers:
     record = read_run(run)
-    stored = open_for(record, store)
+    stored = open_for(record, store) if record.features else blank_videos(questions)
     questions = find_videos(questions, stored)
     asked = Counter(question.video_id for question in questions)
     needed = {*record.widths, "events"}

@@ -1,10 +1,15 @@
 """A run reads only features that were made as its training features were."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Iterable, Mapping
 from typing import Any
+
+import numpy as np
 
 from vqa_pipe.errors import VqaPipeError
 from vqa_pipe.heads.run import RunRecord
+from vqa_pipe.manifests.question import Question
+from vqa_pipe.manifests.video import Stream, Video
 from vqa_pipe.pipeline.store.index import Index
 from vqa_pipe.pipeline.store.nodes import Location, find_store
 from vqa_pipe.pipeline.store.part import differences
@@ -39,6 +44,12 @@ def open_for(record: RunRecord, store: Location) -> Store:
             raise VqaPipeError(f"{index.folder} lacks the run's {kind}: {_way_out(index, kind, pinned)}")
         names[kind] = pinned["stream"] if pinned["stream"] in same else same[0]
     return Store(index, names)
+
+
+def blank_videos(questions: Iterable[Question]) -> dict[str, Video]:
+    """What a blind head is shown when there is no store. Its run pins no features."""
+    streams = {"events": Stream({}, {"spans": np.zeros((1, 2))})}
+    return {question.video_id: Video(question.video_id, math.inf, streams) for question in questions}
 
 
 def _way_out(index: Index, kind: str, pinned: Mapping[str, Any]) -> str:

@@ -7,7 +7,7 @@ from statistics import fmean, median
 from typing import Any
 
 from vqa_pipe.heads.metrics import Scores, metric_of, normalise
-from vqa_pipe.heads.vocabulary import split_words
+from vqa_pipe.heads.words import opening
 from vqa_pipe.manifests.question import Question
 from vqa_pipe.manifests.questions import read_question_set
 from vqa_pipe.pipeline.store.nodes import Location
@@ -15,7 +15,6 @@ from vqa_pipe.pipeline.store.nodes import Location
 COMMONEST = 20
 COVERAGES = (10, 100, 1000)
 FOLDS = 5
-OPENING_WORDS = 2
 
 Trial = tuple[Sequence[Question], Sequence[Question]]  # to learn from, and to score on
 
@@ -53,7 +52,7 @@ def _given_type(question: Question) -> str:
 
 
 def _opening(question: Question) -> str:
-    return " ".join(split_words(question.text)[:OPENING_WORDS])
+    return opening(question.text)
 
 
 def _answers(question: Question) -> list[str]:

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 from vqa_pipe.errors import UsageError
 from vqa_pipe.heads.run import RunRecord
 from vqa_pipe.heads.settings import STREAM_KINDS, TrainSettings
+from vqa_pipe.manifests.matching import find_videos
 from vqa_pipe.manifests.questions import Question, read_questions
-from vqa_pipe.pipeline.qa.pinning import pin_features
+from vqa_pipe.pipeline.qa.pinning import blank_videos, pin_features
 from vqa_pipe.pipeline.store.nodes import DEFAULT_STORE, Location
 from vqa_pipe.pipeline.store.reader import Store, open_store
 
@@ -22,30 +23,47 @@ def train(
     out: Location,
     store: Location = DEFAULT_STORE,
     *,
+    format: str | None = None,
     read: Mapping[str, str] | None = None,
     on_epoch: Callable[["Epoch"], None] | None = None,
     **settings: Any,
 ) -> RunRecord:
     """Fit a head with `settings` (see `TrainSettings`). `read` names the stream to use for a kind."""
     chosen = TrainSettings(**settings)
-    return train_on(read_questions(os.fspath(qa)), open_streams(store, read), Path(out), chosen, on_epoch)
+    questions = read_questions(os.fspath(qa), format)
+    return train_on(questions, open_streams(store, read, [chosen]), Path(out), chosen, on_epoch)
 
 
-def open_streams(store: Location, read: Mapping[str, str] | None) -> Store:
+def open_streams(
+    store: Location, read: Mapping[str, str] | None, trainings: Sequence[TrainSettings]
+) -> Store | None:
+    """None if there is no store, and none of the heads would look at one."""
     kinds = (*STREAM_KINDS, "events")
     if unknown := set(read or ()).difference(kinds):
         raise UsageError(f"--read takes one of {', '.join(kinds)} before the =, not {min(unknown)!r}")
+    if store == DEFAULT_STORE and not Path(store).exists() and all(map(_is_blind, trainings)):
+        return None
     return open_store(store, **read or {})
 
 
 def train_on(
     questions: Sequence[Question],
-    videos: Store,
+    store: Store | None,
     out: Path,
     settings: TrainSettings,
     on_epoch: Callable[["Epoch"], None] | None,
 ) -> RunRecord:
-
     from vqa_pipe.heads import trainer
 
-    return trainer.train(questions, videos, out, settings, features=pin_features(videos), on_epoch=on_epoch)
+    if store is None:
+        return trainer.train(
+            questions, blank_videos(questions), out, settings, features={}, on_epoch=on_epoch
+        )
+    questions = find_videos(questions, store)
+    return trainer.train(questions, store, out, settings, features=pin_features(store), on_epoch=on_epoch)
+
+
+def _is_blind(settings: TrainSettings) -> bool:
+    from vqa_pipe.heads.contract import head_class
+
+    return not head_class(settings.head).Settings.parse(settings.head_settings).view.features

@@ -9,7 +9,7 @@ from vqa_pipe.pipeline.store.arrays import Layout, StoredRows, damaged
 from vqa_pipe.pipeline.store.folder import Folder
 from vqa_pipe.pipeline.store.index import Entry, Index
 from vqa_pipe.pipeline.store.nodes import DEFAULT_STORE, METADATA, Location, find_store
-from vqa_pipe.pipeline.store.part import Part, read_record
+from vqa_pipe.pipeline.store.part import read_record
 
 EXTRACTED_KINDS = ("regions", "frames", "motion")
 
@@ -69,10 +69,6 @@ class Store(Mapping[str, Video]):
     def failures(self) -> dict[str, str]:
         """Why each failed video failed."""
         return {video_id: f"{why.cause}: {why.detail}" for video_id, why in self.index.failures().items()}
-
-    def describe(self, kind: str) -> Part:
-        """The latest part of the kind's stream, for its recipe and options."""
-        return self.index.streams[self.streams[kind]]
 
     @cached_property
     def _ids(self) -> list[str]:

@@ -1,0 +1,1 @@
+"""Prior-MASK attention (Xu and Dong), and the baselines of its paper."""

@@ -1,0 +1,1 @@
+"""The baselines of the VQA paper (Antol et al., ICCV 2015)."""
