@@ -14,6 +14,7 @@ from vqa_pipe.heads.words import opening, split_words
 from vqa_pipe.manifests.question import Question
 
 ANY_TYPE = "*"
+ALTERNATIVES = " ... or"
 FEWEST_QUESTIONS = 20  # the answers of fewer say little about which ones the type cannot have
 
 Counts = Mapping[str, Sequence[Sequence[int]]]  # by type: pairs of a value's position and its count
@@ -21,11 +22,7 @@ Counts = Mapping[str, Sequence[Sequence[int]]]  # by type: pairs of a value's po
 
 def question_type(text: str) -> str:
     """Its first two words. One that offers alternatives is of another type than one that does not."""
-    return opening(text) + " ... or" * _offers_alternatives(text)
-
-
-def _offers_alternatives(text: str) -> bool:
-    return "or" in split_words(text)
+    return opening(text) + ALTERNATIVES * ("or" in split_words(text))
 
 
 def count_answers(questions: Sequence[Question], values_in: Callable[[str, str], list[int]]) -> Counts:
@@ -48,18 +45,19 @@ class Prior:
         self._counts = counts
         self._values = values
         self.of_type = cache(self._dense)
+        self._type_of = cache(question_type)
 
     def counts(self, text: str) -> np.ndarray:
         """(values,) for the question's type or, if that is unseen, for all questions."""
-        name = question_type(text)
+        name = self._type_of(text)
         return self.of_type(name if name in self._counts else ANY_TYPE)
 
     def allowed(self, text: str) -> np.ndarray:
         """(values,) what the mask leaves: all for an unseen type, and always the question's alternatives."""
-        if question_type(text) not in self._counts:
+        if (name := self._type_of(text)) not in self._counts:
             return np.ones(len(self._values), bool)
-        allowed = self.counts(text) > 0
-        if _offers_alternatives(text):
+        allowed = self.of_type(name) > 0
+        if name.endswith(ALTERNATIVES):
             allowed[[value for word in split_words(text) for value in self._holding.get(word, ())]] = True
         return allowed
 

@@ -158,7 +158,7 @@ def parquet_grid(location: str) -> Grid:
         from pyarrow import parquet
     except ImportError:
         raise UsageError(
-            f"reading {redact(location)} needs pyarrow: pip install 'vqa-pipe[parquet]'"
+            f"reading {redact(location)} needs pyarrow: pip install pyarrow"
         ) from None
 
     with _opened(location) as file:

@@ -149,7 +149,7 @@ def _open_hdf5(file: Path) -> Any:
     try:
         import h5py
     except ImportError:
-        raise UsageError(f"reading {file} needs h5py: pip install 'vqa-pipe[hdf5]'") from None
+        raise UsageError(f"reading {file} needs h5py: pip install h5py") from None
     try:
         return h5py.File(file, "r")
     except OSError as error:
