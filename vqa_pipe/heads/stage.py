@@ -10,7 +10,7 @@ from vqa_pipe.heads.batches import Batch, Tracks
 from vqa_pipe.heads.blocks import Attention, Convolution, Product
 from vqa_pipe.heads.contract import Head, Reading
 from vqa_pipe.heads.settings import FrameSettings
-from vqa_pipe.heads.vision import EventTimes, TrackEncoder, VideoEncoder, spread_rows
+from vqa_pipe.heads.vision import EventTimes, TrackEncoder, VideoEncoder
 from vqa_pipe.heads.vocabulary import Vocabulary
 
 LAYERS = 2
@@ -52,11 +52,23 @@ class Stage(Head):
 
     def _look(self, objects: Tensor, tracks: Tracks, question: Tensor, videos: Tensor) -> Tensor:
         """Spatial attention: each question (B, H) pools each row's objects (N, H) -> (B, T, H)."""
-        grid, present = (each.index_select(0, videos) for each in spread_rows(objects, tracks))
+        grid, present = (each.index_select(0, videos) for each in _by_row(objects, tracks))
         scores = torch.einsum("btrh,bh->btr", grid, self.seek_objects(question)) * grid.shape[3] ** -0.5
         # A finite floor, since a row may have no objects; it then pools zeros.
         weights = scores.masked_fill(~present, -1e4).softmax(dim=2)
         return (weights.unsqueeze(3) * grid).sum(dim=2)
+
+
+def _by_row(vectors: Tensor, tracks: Tracks) -> tuple[Tensor, Tensor]:
+    """(N, H) -> each row's vectors (V, T, R, H), and which of those are there (V, T, R)."""
+    videos, rows = tracks.row_mask.shape
+    owners = tracks.videos * rows + tracks.rows
+    places = torch.arange(len(owners), device=owners.device) - torch.searchsorted(owners, owners)
+    shape = (videos, rows, int(places.max()) + 1 if len(places) else 1)
+    where = (tracks.videos, tracks.rows, places)
+    present = owners.new_zeros(shape, dtype=torch.bool)
+    present[where] = True
+    return vectors.new_zeros(*shape, vectors.shape[1]).index_put(where, vectors), present
 
 
 class ConvolutionalEncoder(nn.Module):

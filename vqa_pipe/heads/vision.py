@@ -20,18 +20,6 @@ def pool_rows(vectors: Tensor, tracks: Tracks) -> Tensor:
     return pooled.index_add(0, tracks.videos * rows + tracks.rows, weighted).view(videos, rows, -1)
 
 
-def spread_rows(vectors: Tensor, tracks: Tracks) -> tuple[Tensor, Tensor]:
-    """(N, H) -> each row's vectors (V, T, R, H), and which of those are there (V, T, R)."""
-    videos, rows = tracks.row_mask.shape
-    owners = tracks.videos * rows + tracks.rows
-    places = torch.arange(len(owners), device=owners.device) - torch.searchsorted(owners, owners)
-    shape = (videos, rows, int(places.max()) + 1 if len(places) else 1)
-    where = (tracks.videos, tracks.rows, places)
-    present = owners.new_zeros(shape, dtype=torch.bool)
-    present[where] = True
-    return vectors.new_zeros(*shape, vectors.shape[1]).index_put(where, vectors), present
-
-
 def mean_features(tracks: Tracks) -> Tensor:
     """(V, D) each video's mean stored feature."""
     rows = pool_rows(tracks.features.float(), tracks)

@@ -157,9 +157,7 @@ def parquet_grid(location: str) -> Grid:
     try:
         from pyarrow import parquet
     except ImportError:
-        raise UsageError(
-            f"reading {redact(location)} needs pyarrow: pip install pyarrow"
-        ) from None
+        raise UsageError(f"reading {redact(location)} needs pyarrow: pip install pyarrow") from None
 
     with _opened(location) as file:
         table = parquet.ParquetFile(file).read()

@@ -10,11 +10,19 @@ from torch.nn import functional as F
 
 from vqa_pipe.errors import UsageError
 from vqa_pipe.heads.batches import Batch
-from vqa_pipe.heads.blocks import Attention, Bidirectional, Product, masked_mean, masked_softmax, weighted_sum
+from vqa_pipe.heads.blocks import (
+    Attention,
+    Bidirectional,
+    Product,
+    masked_mean,
+    masked_softmax,
+    mlp,
+    weighted_sum,
+)
 from vqa_pipe.heads.contract import Head, Reading
 from vqa_pipe.heads.language import EncodedQuestion
 from vqa_pipe.heads.prior_mask.settings import KeyFrameSettings
-from vqa_pipe.heads.vision import EventTimes, TrackEncoder, VideoEncoder, pool_rows, spread_rows
+from vqa_pipe.heads.vision import EventTimes, TrackEncoder, VideoEncoder, pool_rows
 from vqa_pipe.heads.vocabulary import Vocabulary
 
 LAYERS = 2
@@ -28,14 +36,11 @@ class PriorMaskSettings(KeyFrameSettings):
     mask: bool = True
 
 
-class Tokens(NamedTuple):
-    """S things that a question may attend to, in each of V videos."""
+class Regions(NamedTuple):
+    """Every region of a batch's videos, without padding. A whole key frame counts as one."""
 
-    vectors: Tensor  # (V, S, H)
-    mask: Tensor  # (V, S)
-
-    def of(self, videos: Tensor) -> "Tokens":
-        return Tokens(self.vectors.index_select(0, videos), self.mask[videos])
+    vectors: Tensor  # (N, H)
+    videos: Tensor  # (N,) from 0 to V
 
 
 class PriorMask(Head):
@@ -66,16 +71,17 @@ class PriorMask(Head):
             names = self.words.of_names(batch.labels)
             vectors.append(self.attribute(question, names[batch.videos], batch.label_counts[batch.videos]))
         if self.temporal or self.spatial:
-            frames, everything = self._tokens(batch)
+            frames, regions = self._encode(batch)
             if self.spatial:
-                vectors.append(self.spatial(question, everything.of(batch.videos)))
+                vectors.append(self.spatial(question, regions, batch.videos))
             if self.temporal:
-                vector, attention = self.temporal(question, frames.of(batch.videos))
+                frames, mask = frames.index_select(0, batch.videos), batch.event_mask[batch.videos]
+                vector, attention = self.temporal(question, frames, mask)
                 vectors.append(vector)
         return Reading(torch.stack(vectors).mean(dim=0), attention)
 
-    def _tokens(self, batch: Batch) -> tuple[Tokens, Tokens]:
-        """The key frames, and those followed by each of their regions. All carry their time."""
+    def _encode(self, batch: Batch) -> tuple[Tensor, Regions]:
+        """The key frames (V, M, H) and their regions, each marked with its time."""
         times, streams, regions = self.times(batch), [], []
         for kind, tracks in batch.tracks.items():
             encoder = self.video.tracks[kind]
@@ -83,11 +89,11 @@ class PriorMask(Head):
             vectors = encoder.vectors(tracks, self.words)
             streams.append(encoder.events(pool_rows(vectors, tracks), tracks.shares))
             if kind == "regions" and self.spatial:
-                grid, present = spread_rows(F.layer_norm(vectors, vectors.shape[1:]), tracks)
-                grid = grid + (F.normalize(tracks.shares.mT, p=1, dim=2) @ times).unsqueeze(2)
-                regions.append(Tokens(grid.flatten(1, 2), present.flatten(1)))
-        frames = Tokens(self.video.mix(streams) + times, batch.event_mask)
-        return frames, Tokens(*(torch.cat(each, dim=1) for each in zip(frames, *regions, strict=True)))
+                when = (F.normalize(tracks.shares.mT, p=1, dim=2) @ times)[tracks.videos, tracks.rows]
+                regions.append(Regions(F.layer_norm(vectors, vectors.shape[1:]) + when, tracks.videos))
+        frames = self.video.mix(streams) + times
+        regions.append(Regions(frames[batch.event_mask], batch.event_mask.nonzero()[:, 0]))
+        return frames, Regions(*map(torch.cat, zip(*regions, strict=True)))
 
 
 class Temporal(nn.Module):
@@ -98,8 +104,8 @@ class Temporal(nn.Module):
         self.attend = Attention(hidden, hidden)
         self.join = Product(hidden, dropout)
 
-    def forward(self, question: EncodedQuestion, frames: Tokens) -> tuple[Tensor, Tensor]:
-        video, weights = self.attend(question.whole, *frames)
+    def forward(self, question: EncodedQuestion, frames: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        video, weights = self.attend(question.whole, frames, mask)
         return self.join(video, question.whole), weights
 
 
@@ -125,11 +131,13 @@ class TimeSpatial(nn.Module):
 
     def __init__(self, hidden: int, dropout: float) -> None:
         super().__init__()
-        self.look = Attention(hidden, hidden)
+        self.seek = mlp(hidden, hidden, hidden)
         self.reread = Attention(hidden, hidden)
         self.join = Product(hidden, dropout)
 
-    def forward(self, question: EncodedQuestion, regions: Tokens) -> Tensor:
-        video, _ = self.look(question.whole, *regions)
+    def forward(self, question: EncodedQuestion, regions: Regions, videos: Tensor) -> Tensor:
+        # One product with every video's regions costs less than copying a video's for each question.
+        fits = self.seek(question.whole) @ regions.vectors.T * regions.vectors.shape[1] ** -0.5
+        video = masked_softmax(fits, videos.unsqueeze(1) == regions.videos) @ regions.vectors
         words, _ = self.reread(video, question.states, question.mask)
         return self.join(video, (question.whole + words) / 2)
