@@ -85,7 +85,7 @@ def test_subtitles_are_found_by_their_videos_name(tmp_path):
     assert files.find("clips/pilot") == f"{tmp_path}/Pilot.EN.SRT"
     assert files.find("two/end") == f"{tmp_path}/two/end.srt"
     assert files.find("three/end") is None
-    with pytest.raises(VqaPipeError, match="both one/end.vtt and two/end.srt"):
+    with pytest.raises(VqaPipeError, match=r"both one/end\.vtt and two/end\.srt"):
         files.find("end")
 
 

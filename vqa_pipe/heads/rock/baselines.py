@@ -28,7 +28,7 @@ class BaselineSettings(BlindSettings):
 class Baseline(Head):
     Settings: ClassVar[type[HeadSettings]] = BaselineSettings
     Scorer = Given
-    Aide = Chooser
+    Consults = Chooser
 
 
 class Longest(Baseline):
@@ -69,7 +69,7 @@ class Similarity(Baseline):
     """The choice whose embedding is closest to the question's."""
 
     Settings = SimilaritySettings
-    Aide = Cosines
+    Consults = Cosines
     learns = False
 
     def read(self, batch: Batch) -> Reading:
@@ -77,7 +77,7 @@ class Similarity(Baseline):
 
 
 class Matcher(Baseline):
-    """Scores each choice beside its question, where the paper's four-way classifier depends on their order."""
+    """Scores each choice beside its question. The paper's four-way classifier depends on their order."""
 
     def __init__(self, settings: HeadSettings, widths: Mapping[str, int], vocabulary: Vocabulary) -> None:
         super().__init__(settings, widths, vocabulary)

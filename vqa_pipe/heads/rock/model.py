@@ -30,7 +30,7 @@ class Rock(Head):
     seen is multiplied with each choice, both as BERT read it and as its words spell it."""
 
     Settings = RockSettings
-    Aide = Librarian
+    Consults = Librarian
 
     def __init__(self, settings: RockSettings, widths: Mapping[str, int], vocabulary: Vocabulary) -> None:
         super().__init__(settings, widths, vocabulary)

@@ -108,7 +108,7 @@ class Reader:
 
 
 def _fitted(passages: Sequence[list[int]], room: int) -> list[list[int]]:
-    """Cut the longest until all fit. Subtitles lose their start, as in the paper, and the others their end."""
+    """Cut the longest until all fit. As in the paper, subtitles lose their start and facts their end."""
     most = room
     for done, length in enumerate(sorted(map(len, passages))):
         if length > room // (len(passages) - done):
