@@ -25,6 +25,8 @@ def load(name: str, model_class: str = "AutoModel", *helpers: str) -> tuple[Any,
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
 
+    name = lasting_name(name)
+
     def parts(local_files_only: bool) -> tuple[Any, ...]:
         safely: dict[str, Any] = {"trust_remote_code": False, "local_files_only": local_files_only}
         with torch.random.fork_rng(devices=[]):  # a layer that the file lacks starts the same every time

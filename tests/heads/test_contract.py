@@ -11,10 +11,13 @@ from vqa_pipe.heads.answering import Answerer
 from vqa_pipe.heads.settings import HEADS
 from vqa_pipe.manifests.questions import Question
 
+GENERAL = [head for head in HEADS if not head.startswith("rock")]  # those only choose; see tests/rock
 BLIND = ("question-only", "type-prior", "commonest", "random")
 NARROW = {"embedding": 16, "state": 16, "dropout": 0.1}
 ABLATIONS = ("multi_step", "events", "focal", "object_names")
-CASES = {head: (head, NARROW if head in ("vqa-bow", "vqa-lstm", "vqa-deeper") else {}) for head in HEADS} | {
+CASES = {
+    head: (head, NARROW if head in ("vqa-bow", "vqa-lstm", "vqa-deeper") else {}) for head in GENERAL
+} | {
     f"tsea-{last}": ("tsea", dict.fromkeys(ABLATIONS[:count], False))
     for count, last in enumerate(ABLATIONS, start=1)
 }

@@ -9,6 +9,7 @@ import click
 import vqa_pipe
 from vqa_pipe.cli import options
 from vqa_pipe.cli.printing import echo
+from vqa_pipe.cli.train import sources_option
 
 if TYPE_CHECKING:
     from vqa_pipe.heads.answering import Answer
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 @click.argument("run")
 @click.argument("video")
 @click.argument("question")
+@click.option("--choice", "choices", multiple=True, metavar="TEXT", help="Repeat for each possible answer.")
+@sources_option
 @options.store
 @options.device
 @options.weights
@@ -29,6 +32,8 @@ def ask(as_json: bool, **settings: Any) -> None:
         click.echo(json.dumps(asdict(answer), indent=2))
     else:
         echo(describe_answer(answer))
+        if knowledge := getattr(answer, "knowledge", ()):
+            echo("\n".join(["Knowledge used:", *(f"  {n}. {fact}" for n, fact in enumerate(knowledge, 1))]))
 
 
 def describe_answer(answer: "Answer") -> str:

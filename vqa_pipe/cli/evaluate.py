@@ -8,6 +8,7 @@ import click
 import vqa_pipe
 from vqa_pipe.cli import options
 from vqa_pipe.cli.printing import counted, echo
+from vqa_pipe.cli.train import sources_option
 from vqa_pipe.manifests.datasets import DATASETS
 
 VIDEOS_NAMED = 3
@@ -31,6 +32,7 @@ SECTIONS = ("rules", *GROUPS, "type", "role", "events", "room")
 @options.qa_format
 @click.option("--save-predictions", metavar="FILE", help="Write the answers there. QA need not have any.")
 @click.option("--seed", type=int, help="For the confidence interval's bootstrap. [default: 0]")
+@sources_option
 @options.device
 @options.as_json
 def evaluate(as_json: bool, **settings: Any) -> None:
@@ -44,10 +46,12 @@ def evaluate(as_json: bool, **settings: Any) -> None:
         return
     if result["score"] is not None:
         _print_scores(result)
+    if "retrieval" in result:
+        _print_retrieval(result["retrieval"])
     if "models" in result:
         names = {"regions": "detector"}
         models = ", ".join(f"{names.get(kind, kind)} {model}" for kind, model in result["models"].items())
-        echo(f"Head {result['head']}; {models}")
+        echo(f"Head {result['head']}; {models or 'no stored features'}")
     _print_caveats(result)
     if settings["save_predictions"]:
         echo(f"Saved the predictions to {settings['save_predictions']}")
@@ -71,6 +75,16 @@ def _print_scores(result: dict[str, Any]) -> None:
             echo(f"By {title}")
             for name, group in groups.items():
                 echo(f"  {group['score']:6.2f}  {name or '(empty)'} ({group['questions']:,})")
+
+
+def _print_retrieval(retrieval: dict[str, Any]) -> None:
+    facts, questions = counted(retrieval["facts"], "fact"), counted(retrieval["questions"], "question")
+    echo(f"Retrieval among {facts}, for {questions}")
+    if retrieval["questions"]:
+        recall = ", ".join(f"{share:.1f} at {k}" for k, share in retrieval["recall"].items())
+        echo(f"  recall {recall}; median rank {retrieval['median_rank']:g}")
+    if absent := retrieval["reason_not_in_base"]:
+        echo(f"  left out, as the reason is not in the knowledge base: {counted(absent, 'question')}")
 
 
 def _print_caveats(result: dict[str, Any]) -> None:

@@ -13,7 +13,8 @@ from vqa_pipe.cli.printing import counted, duration, echo, tallied
 def generate(folder: str, videos: int, seed: int, max_events: int) -> None:
     """Render a corpus of egocentric videos, with questions and true events.
 
-    FOLDER must be new or empty. The questions are in Env-QA's format.
+    FOLDER must be new or empty. The questions are in Env-QA's format, and multiple-choice ones about
+    knowledge are in FOLDER/knowledge.
     """
     from tqdm import tqdm
 
@@ -23,3 +24,4 @@ def generate(folder: str, videos: int, seed: int, max_events: int) -> None:
         made = corpus.generate(folder, videos=videos, seed=seed, max_events=max_events, on_video=bar.update)
     echo(f"Wrote {counted(videos, 'video')} ({duration(made.seconds)}) into {made.videos}")
     echo(f"Questions: {tallied(made.question_counts)}")
+    echo(f"Multiple choice, with facts and subtitles: {made.knowledge_questions:,} in {made.knowledge}")

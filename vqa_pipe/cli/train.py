@@ -57,6 +57,16 @@ _OPTIONS = (
 )
 
 
+sources_option = click.option(
+    "--set",
+    "head_settings",
+    multiple=True,
+    callback=_pairs,
+    metavar="KEY=VALUE",
+    help="Give a rock run other knowledge, subtitles, captions or faces.",
+)
+
+
 def training_options(command: Callable[..., None]) -> Callable[..., None]:
     """The options that `train` and `compare` share."""
     for option in reversed(_OPTIONS):

@@ -17,14 +17,13 @@ class Captioner:
     def __init__(self, name: str, device: str = "auto") -> None:
         device = pick_device(device)
         with pretrained.loading("captioner", name, "an image-to-text model"):
-            self._model, self._tokenizer, self._processor = pretrained.load(
-                name, "AutoModelForImageTextToText", "AutoProcessor"
+            self._model, self._tokenizer, self._pictures, self._processor = pretrained.load(
+                name, "AutoModelForImageTextToText", "AutoImageProcessor", "AutoProcessor"
             )
             self.digest = pretrained.weights_digest(self._model)
             self._model.to(device)
-            self._pictures = getattr(self._processor, "image_processor", self._processor)
-            if hasattr(self._pictures, "do_image_splitting"):
-                self._pictures.do_image_splitting = False  # tiles cost many times more, for fine print
+            if hasattr(self._pictures, "do_image_splitting"):  # tiles cost many times more, for fine print
+                self._processor.image_processor.do_image_splitting = False
 
     def describe(self, rgb: np.ndarray) -> str:
         """uint8 (H, W, 3) -> a line of text, decoded greedily."""

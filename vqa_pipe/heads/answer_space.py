@@ -71,12 +71,12 @@ class AnswerSpace:
                 options[row, :, :width] = self._options
                 self._mark_open(truth[row], question)
                 continue
-            offered = _offered(question)
-            places = [choices.setdefault(choice, first_choice + len(choices)) for choice in offered.values()]
+            on_offer = offered(question)
+            places = [choices.setdefault(choice, first_choice + len(choices)) for choice in on_offer.values()]
             options[row, :, 0] = 0  # a slot with one option is certain, so the spare ones add no loss
             options[row, 0, : len(places)] = places
             if question.answer is not None:
-                truth[row, 0, : len(places)] = [choice == normalise(question.answer) for choice in offered]
+                truth[row, 0, : len(places)] = [choice == normalise(question.answer) for choice in on_offer]
         candidates = self._candidates(list(choices))
         known = np.array([self._known.get(normalise(choice), NO_ANSWER) for choice in choices], np.int64)
         return Ballot(
@@ -86,7 +86,7 @@ class AnswerSpace:
     def phrase(self, question: Question, picks: Sequence[int]) -> str:
         """The answer that picks these options, one for each slot."""
         if question.choices:
-            return list(_offered(question).values())[picks[0]]
+            return list(offered(question).values())[picks[0]]
         values = [slot[pick] for slot, pick in zip(self._slots, picks, strict=True)]
         if roles := self._vocabulary.roles:
             return render_roles(question.text, dict(zip(roles, values, strict=True)))
@@ -114,6 +114,6 @@ class AnswerSpace:
         )
 
 
-def _offered(question: Question) -> dict[str, str]:
+def offered(question: Question) -> dict[str, str]:
     """Each distinct choice by its normal form, sorted so that not even a tie depends on the table's order."""
     return dict(sorted((normalise(choice), choice) for choice in question.choices))

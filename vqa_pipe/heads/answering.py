@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import safetensors.torch
 import torch
@@ -15,8 +16,9 @@ from vqa_pipe.heads.batching import BATCH_SIZES, chunks
 from vqa_pipe.heads.contract import Head, head_class
 from vqa_pipe.heads.devices import choose_device
 from vqa_pipe.heads.rows import Excerpt
-from vqa_pipe.heads.run import RECORD, damaged, read_run_and_weights
+from vqa_pipe.heads.run import RECORD, damaged, read_checked, read_run_and_weights
 from vqa_pipe.heads.sentences import SentenceEncoder
+from vqa_pipe.heads.settings import Value
 from vqa_pipe.manifests.questions import Question
 from vqa_pipe.manifests.video import Video
 
@@ -30,15 +32,25 @@ class Answer:
 
 
 @dataclass(frozen=True)
+class InformedAnswer(Answer):
+    knowledge: tuple[str, ...]  # the facts that the head read, best first
+
+
+@dataclass(frozen=True)
 class Outcome:
     answer: Answer
     truth_probability: float  # what the head gave the table's answer
 
 
 class Answerer:
-    """A run, loaded once to answer any number of questions. `record` is its `RunRecord`."""
+    """A run, loaded once to answer any number of questions. `record` is its `RunRecord`.
 
-    def __init__(self, folder: str | Path, device: str = "auto") -> None:
+    `sources` replaces head settings that name data, such as ROCK's `knowledge`.
+    """
+
+    def __init__(
+        self, folder: str | Path, device: str = "auto", sources: Mapping[str, Value] | None = None
+    ) -> None:
         self.device = choose_device(device)
         self.record, weights = read_run_and_weights(folder)
         head = head_class(self.record.settings.head)
@@ -46,25 +58,30 @@ class Answerer:
             self._settings = head.Settings.parse(self.record.settings.head_settings)
         except UsageError as error:
             raise VqaPipeError(f"this release of vqa-pipe cannot use the run {folder}: {error}") from None
+        self._settings = self._settings.with_sources(sources or {})
+        self._aide = head.Consults(self._settings, self.device)
+        for role, digest in self._aide.models.items():
+            self._check_model(folder, role, getattr(self._settings, role), digest)
+        files = {name: read_checked(folder, name, checksum) for name, checksum in self.record.files.items()}
+        self._aide.restore(files, sources or ())
         try:
             self._head = head(self._settings, self.record.widths, self.record.vocabulary)
+            self._head.equip(self._aide)
             self._head.load_state_dict(safetensors.torch.load(weights))
         except (RuntimeError, SafetensorError, TypeError):
             raise damaged(folder, f"its weights do not fit the model that {RECORD} describes") from None
         self._head.to(self.device).eval()
         name = self.record.settings.sentence_encoder
         self._encoder = SentenceEncoder(name, self.device) if name else None
-        if self._encoder and self._encoder.digest != self.record.data.get("sentence encoder"):
-            raise VqaPipeError(
-                f"the sentence encoder {name!r} has other weights than when {folder} was trained; "
-                "restore them, or train again"
-            )
+        if self._encoder:
+            self._check_model(folder, "sentence encoder", self._encoder.name, self._encoder.digest)
 
     def answer(self, questions: Sequence[Question], videos: Mapping[str, Video]) -> list[Answer | None]:
         """One answer per question, in order; None where its video is absent, or ends before its `start`.
 
         A video that is there but lacks the run's streams or events raises `MissingStreamError`.
         """
+        self._aide.expect(questions)
         ids = dict.fromkeys(question.video_id for question in questions)
         found = ((video_id, videos.get(video_id)) for video_id in ids)
         durations = {video_id: self._checked(video).duration for video_id, video in found if video}
@@ -76,10 +93,28 @@ class Answerer:
         }
         budget = replace(self._settings, cache_mb=0)  # `predict` takes the videos one after another
         record = self.record
-        collate = Collator(videos, list(record.widths), record.vocabulary, budget, self._encoder, self.device)
+        collate = Collator(
+            videos, list(record.widths), record.vocabulary, budget, self._encoder, self._aide, self.device
+        )
         size = record.settings.batch_size or BATCH_SIZES[0]
         outcomes = iter(predict(self._head, list(answerable.values()), collate, size))
-        return [next(outcomes).answer if at in answerable else None for at in range(len(questions))]
+        answers = {at: self._informed(each, next(outcomes).answer) for at, each in answerable.items()}
+        return [answers.get(at) for at in range(len(questions))]
+
+    def report(self, questions: Sequence[Question]) -> dict[str, Any]:
+        """The head's own figures on questions that it has answered, such as ROCK's "retrieval"."""
+        return self._aide.report(questions)
+
+    def _informed(self, question: Question, answer: Answer) -> Answer:
+        knowledge = self._aide.knowledge(question)
+        return answer if knowledge is None else InformedAnswer(**vars(answer), knowledge=knowledge)
+
+    def _check_model(self, folder: str | Path, role: str, name: str, digest: str) -> None:
+        if digest != self.record.data.get(role):
+            raise VqaPipeError(
+                f"the {role} {name!r} has other weights than when {folder} was trained; restore them, or "
+                "train again"
+            )
 
     def _checked(self, video: Video) -> Video:
         for kind, width in self.record.widths.items():

@@ -3,11 +3,13 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from vqa_pipe.heads.aide import Aide
 from vqa_pipe.heads.answer_space import AnswerSpace
 from vqa_pipe.heads.prior import Prior
 from vqa_pipe.heads.rows import Excerpt
@@ -59,6 +61,7 @@ class Batch:
     videos: Tensor  # (B,) each question's excerpt, from 0 to V
     words: Tensor  # (B, L) padded on the right
     word_mask: Tensor  # (B, L)
+    notes: Any  # from the head's aide
     # A head has these if its `View` asks for them.
     prior: Tensor | None = None  # (B, values)
     captions: Tensor | None = None  # (B, L') word ids, padded with NO_WORD
@@ -76,6 +79,7 @@ class Collator:
         vocabulary: Vocabulary,
         settings: HeadSettings,
         encoder: SentenceEncoder | None,
+        aide: Aide,
         device: torch.device,
     ) -> None:
         self.samples = Samples(videos, kinds, vocabulary, settings)
@@ -84,7 +88,9 @@ class Collator:
         self._caption_ids = cache(lambda text: np.array(vocabulary.word_ids(text, CAPTION_WORDS)))
         self._prior = Prior(vocabulary.prior, vocabulary.values)
         self._settings = settings
+        self._vocabulary = vocabulary
         self._encoder = encoder
+        self._aide = aide
         self._device = device
 
     def __call__(self, questions: Sequence[Question]) -> Batch:
@@ -102,6 +108,7 @@ class Collator:
             },
             self._answers(questions),
             self._sentences([question.text for question in questions]),
+            notes=self._aide.consult(questions, self._vocabulary),
             **self._tensors(
                 events=_pad([sample.events for sample in samples]),
                 event_mask=_mask([len(sample.events) for sample in samples]),

@@ -7,6 +7,7 @@ from typing import ClassVar, NamedTuple
 import torch
 from torch import Tensor, nn
 
+from vqa_pipe.heads.aide import Aide
 from vqa_pipe.heads.batches import Batch
 from vqa_pipe.heads.language import AnswerScorer, Words
 from vqa_pipe.heads.settings import HEADS, HeadSettings
@@ -34,12 +35,16 @@ class Head(nn.Module):
 
     Settings: ClassVar[type[HeadSettings]] = HeadSettings
     Scorer: ClassVar[type[nn.Module]] = AnswerScorer
+    Consults: ClassVar[type[Aide]] = Aide
     learns: ClassVar[bool] = True  # by gradient descent
 
     def __init__(self, settings: HeadSettings, widths: Mapping[str, int], vocabulary: Vocabulary) -> None:
         super().__init__()
         self.words = Words(vocabulary, settings.hidden)
         self.scorer = self.Scorer(vocabulary, settings.hidden)
+
+    def equip(self, aide: Aide) -> None:
+        """May add the layers whose sizes depend on its aide. A head is copied, so it must not keep that."""
 
     def study(self, batches: Iterable[Batch]) -> None:
         """May look at every training question once, before the first step."""

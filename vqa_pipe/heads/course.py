@@ -11,7 +11,9 @@ import numpy as np
 import torch
 
 from vqa_pipe.errors import VqaPipeError
+from vqa_pipe.heads.aide import Aide
 from vqa_pipe.heads.batching import suitable_batch_size
+from vqa_pipe.heads.contract import head_class
 from vqa_pipe.heads.glove import read_word_vectors
 from vqa_pipe.heads.rows import spread
 from vqa_pipe.heads.run import RunRecord
@@ -22,6 +24,7 @@ from vqa_pipe.heads.vocabulary import Vocabulary
 from vqa_pipe.heads.words import words_in
 from vqa_pipe.manifests.questions import Question
 from vqa_pipe.manifests.video import Video
+from vqa_pipe.pretrained import lasting_name
 
 VIDEOS_TO_TASTE = 64  # their first rows of features are part of the data's digest
 
@@ -34,6 +37,7 @@ class Course:
     learning_rate: float
     word_vectors: Mapping[str, np.ndarray]
     encoder: SentenceEncoder | None
+    aide: Aide
 
 
 def plan_course(
@@ -42,21 +46,28 @@ def plan_course(
     settings: TrainSettings,
     head_settings: HeadSettings,
     features: Mapping[str, Any],
+    context: Mapping[str, Any],
     device: torch.device,
 ) -> Course:
     selection = select(questions, videos, settings)
-    kinds = selection.kinds if head_settings.view.features else ()
+    view, met = head_settings.view, [*selection.train, *selection.validation]
+    aide = head_class(settings.head).Consults(head_settings, device)
+    aide.prepare(questions, met)
+    kinds = tuple(kind for kind in selection.kinds if view.features and kind in view.kinds)
     streams = {kind: videos[selection.train[0].video_id].stream(kind) for kind in kinds}
     widths = {kind: int(stream.arrays["features"].shape[1]) for kind, stream in streams.items()}
     pinned = {kind: features[kind] for kind in (*kinds, "events") if kind in features}
-    captions = _captions(selection) if head_settings.view.captions else []
+    captions = _captions(selection) if view.captions else []
     names = streams["regions"].recipe["labels"] if "regions" in kinds else ()
-    vocabulary = Vocabulary.learn(selection.train, [*names, *captions], head_settings)
+    vocabulary = Vocabulary.learn(
+        selection.train, [*names, *captions, *aide.texts(selection.train)], head_settings
+    )
     data = {
         "questions": _digest(map(_essence, part) for part in (selection.train, selection.validation)),
         "feature recipes": _digest([[(kind, each["recipe"]) for kind, each in pinned.items()]]),
         "stored features": _digest(_outlines(videos, selection, kinds)),
     }
+    data |= aide.models | {name: _digest([each]) for name, each in aide.essence(met).items()}
     if captions:
         data["captions"] = _digest([captions])
 
@@ -76,6 +87,7 @@ def plan_course(
 
     batch_size = settings.batch_size or suitable_batch_size(selection.train)
     learning_rate = settings.learning_rate or head_settings.LEARNING_RATE
+    models = {key: lasting_name(getattr(head_settings, key)) for key in head_settings.MODELS}
     used = replace(
         settings,
         batch_size=batch_size,
@@ -84,10 +96,10 @@ def plan_course(
         streams=selection.kinds or None,
         word_vectors=settings.word_vectors and Path(settings.word_vectors).name,
         sentence_encoder=encoder.name if encoder else None,
-        head_settings=asdict(head_settings),
+        head_settings=asdict(head_settings) | models,
     )
-    record = RunRecord(used, pinned, widths, vocabulary, {}, selection.video_ids, data)
-    return Course(record, selection, batch_size, learning_rate, vectors, encoder)
+    record = RunRecord(used, pinned, widths, vocabulary, {}, selection.video_ids, data, context)
+    return Course(record, selection, batch_size, learning_rate, vectors, encoder, aide)
 
 
 def _captions(selection: Selection) -> list[str]:

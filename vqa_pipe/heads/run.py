@@ -1,10 +1,10 @@
-"""The run folder: `weights.safetensors`, and `run.json`, which is written last and makes it a run."""
+"""The run folder: the weights, any files of the head's aide, and `run.json`, which is written last."""
 
 import hashlib
 import json
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -30,11 +30,15 @@ class RunRecord:
     metrics: Mapping[str, Any]
     videos: Mapping[str, Sequence[str]]  # "train" and "val" -> the ids that each used
     data: Mapping[str, str]  # digests of what it was trained on
+    context: Mapping[str, Any] = field(default_factory=dict)  # JSON on how captions and faces were found
+    files: Mapping[str, str] = field(default_factory=dict)  # the aide's: name -> checksum
 
 
-def write_run(folder: Path, record: RunRecord, weights: bytes) -> None:
+def write_run(folder: Path, record: RunRecord, weights: bytes, files: Mapping[str, bytes]) -> None:
+    record = replace(record, files={name: _digest(content) for name, content in files.items()})
     document = {"format": FORMAT, "version": VERSION, "weights_sha256": _digest(weights), **asdict(record)}
-    write_whole(folder / WEIGHTS, weights)
+    for name, content in {**files, WEIGHTS: weights}.items():
+        write_whole(folder / name, content)
     write_whole(folder / RECORD, (json.dumps(document, indent=1, allow_nan=False) + "\n").encode())
 
 
@@ -59,18 +63,23 @@ def read_run_and_weights(folder: str | Path) -> tuple[RunRecord, bytes]:
     """The record, and the content of the safetensors file, checked against it."""
     folder = Path(folder)
     document = _read_document(folder)
-    try:
-        weights = (folder / WEIGHTS).read_bytes()
-    except OSError as error:
-        raise damaged(folder, f"cannot read {WEIGHTS} ({error.strerror})") from None
-    if _digest(weights) != document.get("weights_sha256"):
-        raise damaged(folder, f"{WEIGHTS} does not match its checksum")
+    weights = read_checked(folder, WEIGHTS, document.get("weights_sha256"))
     try:
         return _parse(document), weights
     except UsageError as error:
         raise VqaPipeError(f"this release of vqa-pipe cannot use the run {folder}: {error}") from None
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise damaged(folder, f"{RECORD} has a missing or malformed entry ({error})") from None
+
+
+def read_checked(folder: str | Path, name: str, checksum: str | None) -> bytes:
+    try:
+        content = Path(folder, Path(name).name).read_bytes()
+    except OSError as error:
+        raise damaged(folder, f"cannot read {name} ({error.strerror})") from None
+    if _digest(content) != checksum:
+        raise damaged(folder, f"{name} does not match its checksum")
+    return content
 
 
 def damaged(folder: str | Path, cause: str) -> VqaPipeError:
@@ -111,6 +120,8 @@ def _parse(document: Mapping[str, Any]) -> RunRecord:
         dict(document["metrics"]),
         {split: list(map(str, document["videos"][split])) for split in ("train", "val")},
         dict(document["data"]),
+        dict(document.get("context", {})),
+        dict(document.get("files", {})),
     )
 
 

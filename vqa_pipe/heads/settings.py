@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields
 from typing import Any, ClassVar, NamedTuple, Self
 
 from vqa_pipe.errors import UsageError
@@ -28,6 +28,12 @@ HEADS = {
     "type-prior": "vqa_pipe.heads.vqa.guesses:TypePrior",
     "commonest": "vqa_pipe.heads.vqa.guesses:Commonest",
     "random": "vqa_pipe.heads.vqa.guesses:Random",
+    "rock": "vqa_pipe.heads.rock.model:Rock",
+    "rock-longest": "vqa_pipe.heads.rock.baselines:Longest",
+    "rock-shortest": "vqa_pipe.heads.rock.baselines:Shortest",
+    "rock-similarity": "vqa_pipe.heads.rock.baselines:Similarity",
+    "rock-tfidf": "vqa_pipe.heads.rock.baselines:TfIdf",
+    "rock-lstm": "vqa_pipe.heads.rock.baselines:Lstm",
 }
 
 STREAM_KINDS = ("frames", "regions", "motion")
@@ -98,6 +104,7 @@ class View(NamedTuple):
     key_frames: KeyFrames | None = None
     captions: bool = False
     prior: bool = False  # how often training gave each answer to the question's type
+    kinds: tuple[str, ...] = STREAM_KINDS  # of the streams whose features it can use
 
 
 @dataclass(frozen=True)
@@ -105,6 +112,8 @@ class HeadSettings:
     """The settings of every head. A head adds its own in a subclass; a default's type is the setting's."""
 
     LEARNING_RATE: ClassVar[float] = 3e-3
+    MODELS: ClassVar[tuple[str, ...]] = ()  # the settings that name a pretrained model
+    SOURCES: ClassVar[tuple[str, ...]] = ()  # those that name data, which `evaluate` and `ask` may replace
 
     hidden: int = bounded(64, 2)
     kernel: int = bounded(3, 1)
@@ -144,6 +153,12 @@ class HeadSettings:
                     f"--set {key}={value}: {error}. The settings and their defaults: {listing}"
                 ) from None
         return cls(**values)
+
+    def with_sources(self, given: Mapping[str, Value]) -> Self:
+        if fixed := given.keys() - self.SOURCES:
+            free = f"only {', '.join(self.SOURCES)}" if self.SOURCES else "no setting of this head"
+            raise UsageError(f"--set {min(fixed)}: {free} can change after training")
+        return self.parse({**asdict(self), **given})
 
 
 @dataclass(frozen=True)

@@ -57,16 +57,17 @@ def train(
     settings: TrainSettings,
     *,
     features: Mapping[str, Any],
+    context: Mapping[str, Any] | None = None,
     on_epoch: Callable[[Epoch], None] | None = None,
 ) -> RunRecord:
-    """Train a head and write its run to `out`. `features` maps each kind to JSON that the run keeps.
+    """Train a head and write its run to `out`. It keeps `features` and `context`; see `RunRecord`.
 
     If `out` holds this same training, it goes on from its last epoch, or is returned if it is finished.
     """
     head_settings = head_class(settings.head).Settings.parse(settings.head_settings)
     device = choose_device(settings.device)
     resuming.check_folder(out)
-    course = plan_course(questions, videos, settings, head_settings, features, device)
+    course = plan_course(questions, videos, settings, head_settings, features, context or {}, device)
     with resuming.claimed(out):
         if finished := resuming.finished_run(out, course.record):
             log.info("%s is already trained", out)
@@ -81,9 +82,8 @@ def train(
             resuming.save_checkpoint(out, course.record, training.checkpoint())
             if on_epoch:
                 on_epoch(epoch)
-        write_run(
-            out, replace(course.record, metrics=_metrics(training.history, course.selection)), training.kept
-        )
+        record = replace(course.record, metrics=_metrics(training.history, course.selection))
+        write_run(out, record, training.kept, course.aide.files())
         (out / resuming.CHECKPOINT).unlink()
     return read_run(out)
 
@@ -104,13 +104,14 @@ class Training:
         self._steps = max(math.ceil(len(selection.train) / course.batch_size), head_settings.min_steps)
         self._together = head_settings.together
         self._collate = Collator(
-            videos, list(record.widths), record.vocabulary, head_settings, course.encoder, device
+            videos, list(record.widths), record.vocabulary, head_settings, course.encoder, course.aide, device
         )
         if course.encoder:  # at once, since a text's last digits depend on the texts it is encoded with
             asked = (*selection.train, *selection.validation)
             course.encoder.encode(list({text for each in asked for text in (each.text, *each.choices)}))
         with seeded(self._settings.seed, device):
             head = head_class(self._settings.head)(head_settings, record.widths, record.vocabulary)
+            head.equip(course.aide)
         if not checkpoint:
             _fit_statistics(head, selection.train, self._collate.samples)
             if course.word_vectors:
@@ -181,6 +182,8 @@ def _fit_statistics(head: Head, questions: Sequence[Question], samples: Samples)
     counts = dict.fromkeys(standardisers, 0)
     for position in spread(len(excerpts), EXCERPTS_FOR_STATISTICS):
         for kind, track in samples[excerpts[position]].tracks.items():
+            if kind not in standardisers:
+                continue
             values = torch.from_numpy(track.features).double()
             sums[kind] += torch.stack([values.sum(dim=0), values.square().sum(dim=0)])
             counts[kind] += len(values)

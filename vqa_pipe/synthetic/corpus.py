@@ -1,4 +1,4 @@
-"""Write a corpus: its videos, Env-QA's three question files, and the true events."""
+"""Write a corpus: its videos, Env-QA's three question files, the true events, and knowledge questions."""
 
 import json
 import os
@@ -11,10 +11,12 @@ from typing import Any
 from vqa_pipe.errors import UsageError, VqaPipeError
 from vqa_pipe.synthetic.balance import Examiner
 from vqa_pipe.synthetic.camera import film, write_video
+from vqa_pipe.synthetic.knowledge import write_knowledge
 from vqa_pipe.synthetic.rooms import build_room
 from vqa_pipe.synthetic.story import FPS, Event, Story, invent_story
 
 SPLITS = ("train", "val", "test")
+KNOWLEDGE = "knowledge"  # the folder of the multiple-choice questions
 HELD_OUT_SHARE = 0.15  # of the videos, for validation and again for the test
 UNSEEN_SHARE = 0.6  # of those, filmed in rooms that training never shows
 ROOMS = {"train": range(1, 41), "val": range(41, 51), "test": range(51, 61)}
@@ -26,6 +28,7 @@ class Corpus:
     video_ids: dict[str, list[str]]  # by split
     question_counts: dict[str, int]  # by split
     seconds: float
+    knowledge_questions: int
 
     @property
     def videos(self) -> Path:
@@ -34,6 +37,10 @@ class Corpus:
     @property
     def events_file(self) -> Path:
         return self.folder / "events.json"
+
+    @property
+    def knowledge(self) -> Path:
+        return self.folder / KNOWLEDGE
 
     def question_file(self, split: str) -> Path:
         return self.folder / f"{split}_full_question.json"
@@ -91,6 +98,7 @@ def _write(
         {split: [name for name, video in truth.items() if video["split"] == split] for split in SPLITS},
         {split: len(questions[split]) for split in SPLITS},
         sum(video["events"][-1]["end"] for video in truth.values()),
+        write_knowledge(folder / KNOWLEDGE, truth, seed),
     )
     for split in SPLITS:
         corpus.question_file(split).write_text(json.dumps(questions[split], indent=1))

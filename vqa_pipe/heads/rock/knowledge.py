@@ -9,7 +9,7 @@ import numpy as np
 import safetensors.numpy
 
 from vqa_pipe.heads.rock.embedder import Embedder
-from vqa_pipe.heads.words import split_words
+from vqa_pipe.heads.words import split_words, words_in
 
 FACTS, VECTORS = "knowledge.json", "knowledge.safetensors"
 SIMILARITIES_AT_ONCE = 2**23  # 32 MB
@@ -71,20 +71,21 @@ class KnowledgeBase:
 
 
 def say_the_same(one: str, other: str) -> bool:
-    """Whether two sentences differ only by filler words and typing slips.
+    """Whether two sentences differ only by filler words, and by typing slips outside names.
 
     Embeddings alone would merge "Amy left Raj" with "Raj left Amy", and "flat 4A" with "flat 4B".
     """
     these, those = ([word for word in split_words(text) if word not in FILLER] for text in (one, other))
-    return len(these) == len(those) and all(map(_same_word, these, those))
+    names = words_in(word for text in (one, other) for word in text.split() if not word.islower())
+    return len(these) == len(those) and all(
+        this == that or (not {this, that} & names and _is_slip(this, that)) for this, that in zip(these, those, strict=True)
+    )
 
 
-def _same_word(one: str, other: str) -> bool:
-    if one == other:
-        return True
-    # A prefix makes another word, as in "happy" and "unhappy".
-    is_slip = one[0] == other[0] and not (one.endswith(other) or other.endswith(one))
-    return is_slip and (one + other).isalpha() and SequenceMatcher(None, one, other).ratio() >= TYPO_LIKENESS
+def _is_slip(one: str, other: str) -> bool:
+    """A prefix is no slip, as "happy" and "unhappy" show."""
+    same_start = one[0] == other[0] and not (one.endswith(other) or other.endswith(one))
+    return same_start and (one + other).isalpha() and SequenceMatcher(None, one, other).ratio() >= TYPO_LIKENESS
 
 
 def _close_before(vectors: np.ndarray, first: int, cosine: float) -> Iterator[tuple[int, list[int]]]:

@@ -47,6 +47,7 @@ class Librarian(Chooser):
         super().__init__(settings, device)
         self._settings, self._device = settings, device
         self.reader = Reader(settings.reader, settings.max_tokens, device)
+        self.tuned = self.reader.top_weights(settings.tuned_layers)
         self.models["reader"] = self.reader.digest
         self._retriever: Retriever | None = None
         if settings.retrieves:

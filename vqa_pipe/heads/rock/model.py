@@ -47,9 +47,8 @@ class Rock(Head):
         width, hidden = 2 * aide.reader.width, self._settings.hidden
         self.common, self.particular = nn.Linear(width, hidden), nn.Linear(width, hidden, bias=False)
         # Only the changes to the reader are learnt and saved, so weight decay leads back to the pretrained.
-        tuned = aide.reader.top_weights(self._settings.tuned_layers)
-        self._tuned = list(tuned)
-        self.changes = nn.ParameterList(torch.zeros(each.shape) for each in tuned.values())
+        self._tuned = list(aide.tuned)
+        self.changes = nn.ParameterList(torch.zeros(each.shape) for each in aide.tuned.values())
 
     def read(self, batch: Batch) -> Reading:
         notes: Notes = batch.notes

@@ -2,13 +2,14 @@
 
 import os
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from vqa_pipe.errors import UsageError, VqaPipeError
 from vqa_pipe.heads.run import RunRecord, read_run
+from vqa_pipe.manifests.choices import wording
 from vqa_pipe.manifests.clip import Clip
 from vqa_pipe.manifests.locations import absolute, as_id, is_url, redact
 from vqa_pipe.manifests.questions import Question
@@ -27,15 +28,26 @@ def ask(
     question: str,
     store: Location = DEFAULT_STORE,
     *,
+    choices: Sequence[str] = (),
+    head_settings: Mapping[str, str] | None = None,
     device: str = "auto",
     weights: Location | None = None,
 ) -> "Answer":
-    """`video` is an id in the store, or a file, which is extracted as the run's own videos were."""
+    """`video` is an id in the store, or a file, which is extracted as the run's own videos were.
+
+    `head_settings` may replace the run's sources of knowledge, subtitles and the like.
+    """
     record, video = read_run(Path(run)), os.fspath(video)
     if not question.strip():
         raise UsageError("the question is empty")
+    asked, sources = (
+        Question(video, wording(question), choices=tuple(map(wording, choices))),
+        head_settings or {},
+    )
+    if isinstance(choices, str) or len(choices) == 1 or not all(asked.choices):
+        raise UsageError("give --choice two or more times, each with some text")
     if not record.features:
-        return _answer(run, device, Question(video, question), blank_videos([Question(video, question)]))
+        return _answer(run, device, sources, asked, blank_videos([asked]))
     is_file = is_url(video) or Path(video).is_file()
     video = video if is_file else as_id(video)
     with tempfile.TemporaryDirectory(prefix="vqa-pipe-ask-") as scratch:
@@ -49,13 +61,17 @@ def ask(
                 else "no file has that name"
             )
             raise VqaPipeError(f"{redact(os.fspath(store))} has no video {video!r}, and {why}")
-        return _answer(run, device, Question(video, question), videos)
+        return _answer(run, device, sources, replace(asked, video_id=video), videos)
 
 
-def _answer(run: Location, device: str, question: Question, videos: Mapping[str, Video]) -> "Answer":
+def _answer(
+    run: Location, device: str, sources: Mapping[str, str], question: Question, videos: Mapping[str, Video]
+) -> "Answer":
     from vqa_pipe.heads.answering import Answerer
+    from vqa_pipe.pipeline.qa.scenes import for_answering
 
-    (answer,) = Answerer(Path(run), device).answer([question], videos)
+    answerer = Answerer(Path(run), device, sources)
+    (answer,) = answerer.answer(for_answering([question], videos, answerer.record, sources, device), videos)
     assert answer is not None
     return answer
 

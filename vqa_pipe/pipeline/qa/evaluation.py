@@ -48,14 +48,17 @@ def evaluate(
     save_predictions: Location | None = None,
     seed: int = 0,
     device: str = "auto",
+    head_settings: Mapping[str, str] | None = None,
 ) -> dict[str, Any]:
     """Score a run or a predictions file on one split: by default test, or the only one that there is.
 
     The result is what `--json` prints. Its "score" is None if predictions were saved for questions
-    that have no answers.
+    that have no answers. `head_settings` may replace the run's sources of knowledge, subtitles and the like.
     """
     if (run is None) == (predictions is None):
         raise UsageError("give either --run or --predictions")
+    if head_settings and run is None:
+        raise UsageError("--set goes with --run")
     if seed < 0:
         raise UsageError(f"--seed must be 0 or more, not {seed}")
     qa = os.fspath(qa)
@@ -73,7 +76,7 @@ def evaluate(
     if run is None:
         answers = _Answers(read_predictions(str(predictions), questions, among=table))
     else:
-        answers = _answer(Path(run), store, questions, device)
+        answers = _answer(Path(run), store, questions, device, head_settings or {})
     if save_predictions is not None:
         write_predictions(os.fspath(save_predictions), questions, answers.predictions)
 
@@ -138,7 +141,9 @@ def _check_saving(file: str, questions: Sequence[Question], inputs: Sequence[Loc
         raise UsageError(f"--save-predictions would overwrite {file}, which is being read; name another file")
 
 
-def _answer(run: Path, store: Location, questions: Sequence[Question], device: str) -> _Answers:
+def _answer(
+    run: Path, store: Location, questions: Sequence[Question], device: str, sources: Mapping[str, str]
+) -> _Answers:
     record = read_run(run)
     stored = open_for(record, store) if record.features else blank_videos(questions)
     questions = find_videos(questions, stored)
@@ -155,8 +160,13 @@ def _answer(run: Path, store: Location, questions: Sequence[Question], device: s
             events[video_id] = video.stream("events").arrays["spans"].shape[0]
 
     from vqa_pipe.heads.answering import Answerer
+    from vqa_pipe.pipeline.qa.scenes import for_answering
 
-    answers = iter(Answerer(run, device).answer([q for q in questions if q.video_id in events], stored))
+    answerer = Answerer(run, device, sources)
+    answerable = for_answering(
+        [q for q in questions if q.video_id in events], stored, record, sources, device
+    )
+    answers = iter(answerer.answer(answerable, stored))
     given = (next(answers) if question.video_id in events else None for question in questions)
 
     def affected(video_ids: Collection[str]) -> dict[str, Any]:
@@ -169,6 +179,7 @@ def _answer(run: Path, store: Location, questions: Sequence[Question], device: s
         "lacking_stream": affected(lacking),
         "used_for_training": affected(asked.keys() & record.videos["train"]),
         "used_for_early_stopping": affected(asked.keys() & record.videos["val"]),
+        **answerer.report(answerable),
     }
     texts = [answer.text if answer else None for answer in given]
     return _Answers(texts, report, events, record.videos["train"])

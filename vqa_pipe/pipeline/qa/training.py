@@ -54,13 +54,14 @@ def train_on(
     on_epoch: Callable[["Epoch"], None] | None,
 ) -> RunRecord:
     from vqa_pipe.heads import trainer
+    from vqa_pipe.pipeline.qa.scenes import for_training
 
-    if store is None:
-        return trainer.train(
-            questions, blank_videos(questions), out, settings, features={}, on_epoch=on_epoch
-        )
-    questions = find_videos(questions, store)
-    return trainer.train(questions, store, out, settings, features=pin_features(store), on_epoch=on_epoch)
+    videos = blank_videos(questions) if store is None else store
+    features = {} if store is None else pin_features(store)
+    questions, settings, context = for_training(find_videos(questions, videos), videos, settings)
+    return trainer.train(
+        questions, videos, out, settings, features=features, context=context, on_epoch=on_epoch
+    )
 
 
 def _is_blind(settings: TrainSettings) -> bool:
