@@ -14,7 +14,7 @@ from tests.running import cli
 from vqa_pipe.heads.answering import Answerer
 from vqa_pipe.heads.rock import knowledge
 from vqa_pipe.heads.rock.embedder import Embedder
-from vqa_pipe.heads.rock.settings import EMBEDDER
+from vqa_pipe.heads.rock.settings import EMBEDDER, RockSettings
 from vqa_pipe.manifests.questions import read_questions
 from vqa_pipe.pipeline.qa.pinning import blank_videos
 from vqa_pipe.synthetic.knowledge import write_knowledge
@@ -96,7 +96,9 @@ def test_near_duplicates_merge_and_near_misses_do_not(monkeypatch):
     ]
     embedder = Embedder(EMBEDDER, torch.device("cpu"))
     base = (
-        knowledge.KnowledgeBase().extended(distinct + again[:2], embedder, 0.9).extended(again, embedder, 0.9)
+        knowledge.KnowledgeBase()
+        .extended(distinct + again[:2], embedder, RockSettings.duplicates)
+        .extended(again, embedder, RockSettings.duplicates)
     )
     assert base.facts == distinct
     assert list(map(base.position_of, again)) == [0, 0, 0]

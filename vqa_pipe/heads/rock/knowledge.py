@@ -78,14 +78,17 @@ def say_the_same(one: str, other: str) -> bool:
     these, those = ([word for word in split_words(text) if word not in FILLER] for text in (one, other))
     names = words_in(word for text in (one, other) for word in text.split() if not word.islower())
     return len(these) == len(those) and all(
-        this == that or (not {this, that} & names and _is_slip(this, that)) for this, that in zip(these, those, strict=True)
+        this == that or (not {this, that} & names and _is_slip(this, that))
+        for this, that in zip(these, those, strict=True)
     )
 
 
 def _is_slip(one: str, other: str) -> bool:
     """A prefix is no slip, as "happy" and "unhappy" show."""
     same_start = one[0] == other[0] and not (one.endswith(other) or other.endswith(one))
-    return same_start and (one + other).isalpha() and SequenceMatcher(None, one, other).ratio() >= TYPO_LIKENESS
+    return (
+        same_start and (one + other).isalpha() and SequenceMatcher(None, one, other).ratio() >= TYPO_LIKENESS
+    )
 
 
 def _close_before(vectors: np.ndarray, first: int, cosine: float) -> Iterator[tuple[int, list[int]]]:

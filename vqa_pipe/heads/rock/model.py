@@ -22,7 +22,7 @@ from vqa_pipe.heads.rock.settings import RockSettings
 from vqa_pipe.heads.rock.sight import Sight
 from vqa_pipe.heads.vocabulary import NO_ANSWER, Vocabulary
 
-MATCH_SCALE = 10.0  # the cosines of a question's choices differ by about a tenth
+MATCH_SCALE = 30.0  # the cosines of a question's choices differ by about a tenth
 
 
 class Rock(Head):

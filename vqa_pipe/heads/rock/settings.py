@@ -18,7 +18,7 @@ class RockSettings(HeadSettings):
     knowledge: str = REASONS
     top: int = bounded(5, 1, 101)
     shortlist: int = bounded(20, 1)
-    duplicates: float = bounded(0.9, 0)  # the least cosine of two facts that may be merged
+    duplicates: float = bounded(0.85, 0)  # the least cosine of two facts that may be merged
     embedder: str = EMBEDDER
     reranker: str = CROSS_ENCODER
     reader: str = CROSS_ENCODER
