@@ -22,6 +22,8 @@ from vqa_pipe.heads.settings import Value
 from vqa_pipe.manifests.questions import Question
 from vqa_pipe.manifests.video import Video
 
+SHARPNESS = 4  # unsharpened, a head that grows surer would seem to improve while it overfits
+
 
 @dataclass(frozen=True)
 class Answer:
@@ -39,7 +41,7 @@ class InformedAnswer(Answer):
 @dataclass(frozen=True)
 class Outcome:
     answer: Answer
-    truth_probability: float  # what the head gave the table's answer
+    merit: float  # the probability of the table's answer, after sharpening
 
 
 class Answerer:
@@ -140,8 +142,8 @@ def predict(head: Head, questions: Sequence[Question], collate: Collator, batch_
 def _outcomes(head: Head, questions: Sequence[Question], collate: Collator) -> Iterator[Outcome]:
     batch = collate(questions)
     log_probabilities, attention = head(batch)
-    chances, truth = log_probabilities.exp(), batch.answers.truth
-    best, picks = chances.max(dim=2)
+    best, picks = log_probabilities.exp().max(dim=2)
+    chances, truth = (SHARPNESS * log_probabilities).softmax(dim=2), batch.answers.truth
     columns = (picks, best.prod(dim=1), _spans(batch, attention), (chances * truth).sum(dim=2), truth[..., 0])
     for question, pick, confidence, span, right, empty in zip(
         questions, *map(Tensor.tolist, columns), strict=True

@@ -7,7 +7,7 @@ LEAST_GAIN = 0.1  # percentage points
 
 
 class EarlyStopping:
-    """Judges epochs by their merit: the mean probability, in percent, of the right validation answers.
+    """Judges epochs by their merit: the mean sharpened probability of the right answers, in percent.
 
     Accuracy moves in jumps on a small set, and the loss is ruled by its few confident mistakes. The
     merit is smooth and bounded. Even so an early peak may be luck, so the latest epoch that is within

@@ -46,7 +46,7 @@ class Epoch:
     loss: float
     validation_score: float | None
     validation_by_type: Mapping[str, float]
-    validation_merit: float | None  # the mean probability given to the right answer
+    validation_merit: float | None  # see `EarlyStopping`
     kept: bool  # these weights are saved, unless a later epoch is kept too
 
 
@@ -170,7 +170,7 @@ class Training:
         outcomes = predict(self._optimiser.averaged, questions, self._collate, self._course.batch_size)
         scores = score(questions, [each.answer.text for each in outcomes])
         by_type = {name: each["score"] for name, each in scores.get("by_type", {}).items()}
-        return scores["score"], by_type, 100 * fmean(each.truth_probability for each in outcomes)
+        return scores["score"], by_type, 100 * fmean(each.merit for each in outcomes)
 
 
 def _fit_statistics(head: Head, questions: Sequence[Question], samples: Samples) -> None:
