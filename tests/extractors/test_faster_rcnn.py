@@ -42,6 +42,14 @@ def test_a_fitted_detector_matches_torchvision(engine, extractor, fitted_detecto
         assert_matches_forward_pass(regions, theirs, scene.rgb)
 
 
+def test_a_batch_gives_what_its_pictures_give_alone(extractor):
+    model = extractor.load(REFERENCE)
+    batch = np.stack([*(shapes.scene(seed).rgb for seed in range(3)), np.zeros((*shapes.SIZE, 3), np.uint8)])
+    for rgb, regions in zip(batch, model.run(batch), strict=True):
+        for name, values in model.run(rgb[None])[0].items():
+            np.testing.assert_allclose(regions[name], values, atol=1e-4)
+
+
 def test_the_fast_path_finds_the_shapes(extractor):
     runtime = Runtime("cpu")
     fast, exact = extractor.load(runtime), extractor.load(REFERENCE)
@@ -55,7 +63,7 @@ def test_the_fast_path_finds_the_shapes(extractor):
 
 def test_a_picture_without_proposals_has_no_regions(extractor, monkeypatch):
     target = "vqa_pipe.extractors.faster_rcnn_network.TorchvisionDetector.propose"
-    monkeypatch.setattr(target, lambda *_: torch.zeros(0, 4))
+    monkeypatch.setattr(target, lambda *_: [torch.zeros(0, 4)])
     (regions,) = extractor.load(REFERENCE).run(shapes.scene(0).rgb[None])
     assert (regions["features"].shape, regions["boxes"].shape) == ((0, 1024), (0, 4))
 

@@ -4,6 +4,7 @@ import warnings
 from pathlib import Path
 from typing import Any
 
+import torch
 from detectron2.modeling import build_model
 from detectron2.modeling.roi_heads import Res5ROIHeads
 from detectron2.structures import Boxes, Instances
@@ -11,7 +12,7 @@ from torch import Tensor, nn
 
 from vqa_pipe.extractors import checkpoint
 from vqa_pipe.extractors.contract import Choice
-from vqa_pipe.extractors.two_stage import BoxHead, Scene, Trunk, TwoStage
+from vqa_pipe.extractors.two_stage import BoxHead, Detections, Proposals, Scenes, Trunk, TwoStage
 
 warnings.filterwarnings("ignore", "torch.meshgrid: in an upcoming release")  # from its anchor generator
 
@@ -42,18 +43,30 @@ class Detectron(TwoStage):
         self.box_head = BoxHead(body, self.predictor)
         self.pooled_shape = (shapes[self.box_levels[0]].channels, *self.pooler.output_size)
 
-    def propose(self, scene: Scene) -> Tensor:
-        anchors = self.rpn.anchor_generator([scene.maps[level] for level in self.rpn.in_features])
-        objectness = [level.permute(0, 2, 3, 1).reshape(1, -1) for level in scene.objectness]
-        deltas = [level.permute(0, 2, 3, 1).reshape(1, -1, 4) for level in scene.deltas]
-        (proposals,) = self.rpn.predict_proposals(anchors, objectness, deltas, [scene.size])
-        return proposals.proposal_boxes.tensor
+    def propose(self, scenes: Scenes) -> list[Tensor]:
+        anchors = self.rpn.anchor_generator(scenes.objectness)
+        objectness = [level.permute(0, 2, 3, 1).flatten(1) for level in scenes.objectness]
+        deltas = [level.permute(0, 2, 3, 1).reshape(len(level), -1, 4) for level in scenes.deltas]
+        proposed = self.rpn.predict_proposals(anchors, objectness, deltas, [scenes.size] * len(deltas[0]))
+        return [each.proposal_boxes.tensor for each in proposed]
 
-    def pool(self, scene: Scene, proposals: Tensor) -> Tensor:
-        return self.pooler([scene.maps[level] for level in self.box_levels], [Boxes(proposals)])
+    def pool(self, scenes: Scenes, boxes: Tensor) -> Tensor:
+        maps = [scenes.maps[level].float() for level in self.box_levels]
+        return self.pooler(maps, [Boxes(each) for each in boxes])
 
-    def select(self, scene: Scene, proposals: Tensor, logits: Tensor, deltas: Tensor) -> tuple[Tensor, ...]:
-        candidates = Instances(scene.size, proposal_boxes=Boxes(proposals))
-        (found,), (sources,) = self.predictor.inference((logits, deltas), [candidates])
-        keep = found.pred_boxes.nonempty()
-        return found.pred_boxes.tensor[keep], found.scores[keep], found.pred_classes[keep], sources[keep]
+    def select(self, scenes: Scenes, proposals: Proposals) -> Detections:
+        pictures = []
+        for number, (count, boxes, logits, deltas) in enumerate(zip(*proposals, strict=True)):
+            candidates = Instances(scenes.size, proposal_boxes=Boxes(boxes[: max(1, count)]))
+            predictions = logits[: len(candidates)], deltas[: len(candidates)]
+            (found,), (sources,) = self.predictor.inference(predictions, [candidates])
+            keep = found.pred_boxes.nonempty() & (sources < count)
+            columns = (
+                torch.full_like(sources, number),
+                sources,
+                found.pred_boxes.tensor,
+                found.scores,
+                found.pred_classes,
+            )
+            pictures.append([column[keep] for column in columns])
+        return Detections(*(torch.cat(column) for column in zip(*pictures, strict=True)))

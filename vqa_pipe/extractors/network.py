@@ -43,5 +43,5 @@ class Engine(Protocol):
     def run(self, batch: np.ndarray) -> list[np.ndarray]: ...
 
     def run_tensor(self, batch: "torch.Tensor") -> list["torch.Tensor"]:
-        """The same, for a network inside a torch model: input and outputs stay on the device."""
+        """The same, for a network inside a torch model: outputs stay on the device, in its precision."""
         ...

@@ -15,7 +15,7 @@ from vqa_pipe.extractors.network import Engine, Network
 log = logging.getLogger(__name__)
 
 MAX_CPU_SLOTS = 16  # one core a call wastes least, but every call in flight holds its own activations
-GPU_SLOTS = 2  # one call copies and post-processes while the other computes
+GPU_SLOTS = 4  # some calls copy and post-process while the others compute
 
 
 class Runtime:

@@ -3,11 +3,13 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from functools import cache
 
 import numpy as np
 import torch
 from torch import nn
 
+from vqa_pipe.extractors.fusion import for_half_precision
 from vqa_pipe.extractors.network import Network, Normalisation
 
 
@@ -39,6 +41,10 @@ def upload(batch: np.ndarray, device: str) -> torch.Tensor:
     return tensor.to(device)
 
 
+def download(tensor: torch.Tensor) -> np.ndarray:
+    return (tensor.float() if tensor.is_floating_point() else tensor).cpu().numpy()
+
+
 class _ThreadCount:
     """torch's thread count outlives the thread that sets it, so the last call to leave puts it back."""
 
@@ -65,10 +71,17 @@ class _ThreadCount:
 _thread_count = _ThreadCount()
 
 
+@cache
+def _stream(device: str, thread: int) -> torch.cuda.Stream | None:
+    """A queue for each thread, so that one's copies and waits leave the GPU to the others."""
+    return torch.cuda.Stream(device) if device.startswith("cuda") else None
+
+
 @contextmanager
-def inference(threads: int) -> Iterator[None]:
+def inference(device: str, threads: int) -> Iterator[None]:
     """Run torch without gradients, and on no more than the calling thread's share of the cores."""
-    with _thread_count.lowered_to(threads), torch.inference_mode():
+    stream = _stream(device, threading.get_ident())
+    with _thread_count.lowered_to(threads), torch.inference_mode(), stream or nullcontext():
         yield
 
 
@@ -77,18 +90,17 @@ class TorchEngine:
         self.device, self.half, self.threads = device, half, threads
         self.module = assemble(network).to(device)
         if half:
-            layouts = {4: torch.channels_last, 5: torch.channels_last_3d}
-            for weight in self.module.parameters():
-                if weight.ndim in layouts:
-                    weight.data = weight.data.contiguous(memory_format=layouts[weight.ndim])
-        elif device.startswith("cuda"):
+            self.module = for_half_precision(self.module)
+        if device.startswith("cuda"):
             torch.backends.cudnn.allow_tf32 = False  # or "fp32" would convolve with 10-bit fractions
+            torch.cuda.synchronize(device)  # other streams will read the weights
 
     def run(self, batch: np.ndarray) -> list[np.ndarray]:
-        return [output.cpu().numpy() for output in self.run_tensor(upload(batch, self.device))]
+        with inference(self.device, self.threads):
+            return [download(output) for output in self.run_tensor(upload(batch, self.device))]
 
     def run_tensor(self, batch: torch.Tensor) -> list[torch.Tensor]:
         precision = torch.autocast(batch.device.type, torch.float16) if self.half else nullcontext()
-        with inference(self.threads), precision:
+        with inference(self.device, self.threads), precision:
             outputs = self.module(batch)
-        return [output.float() for output in ([outputs] if torch.is_tensor(outputs) else outputs)]
+        return [outputs] if torch.is_tensor(outputs) else list(outputs)

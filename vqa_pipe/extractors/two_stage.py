@@ -1,25 +1,28 @@
 """What Faster R-CNN is in any library: two dense networks, with box arithmetic between and after them.
 
-The dense networks go through the runtime. The rest is the library's own code, in fp32.
+The dense networks go through the runtime. The rest is in fp32, and takes a batch of B pictures at once.
 """
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.utils.rnn import pad_sequence
 
 from vqa_pipe.extractors.contract import Choice, Model
-from vqa_pipe.extractors.network import Network, Normalisation
+from vqa_pipe.extractors.network import Engine, Network, Normalisation
 from vqa_pipe.extractors.regions import best_regions
 from vqa_pipe.extractors.runtime import Runtime
-from vqa_pipe.extractors.torch_engine import inference, upload
+from vqa_pipe.extractors.torch_engine import download, inference, upload
 
-PROPOSALS_PER_CALL = 250  # a C4 model pools 0.8 MB for each
+POOLED_NUMBERS_PER_PICTURE = 50_000_000  # at a time: all of an FPN's proposals, or 250 of a C4 model's
+PICTURES_PER_GPU_BATCH = 8
 
 
 class Trunk(nn.Module):
@@ -61,33 +64,51 @@ class BoxHead(nn.Module):
 
 
 @dataclass(frozen=True)
-class Scene:
-    """The trunk's output for one picture. Every tensor is (1, channels, rows, columns)."""
+class Scenes:
+    """The trunk's output. Every tensor is (B, channels, rows, columns)."""
 
-    size: tuple[int, int]  # height and width, before padding
+    size: tuple[int, int]  # of each picture: height and width, before padding
     maps: dict[str, Tensor]
     objectness: list[Tensor]
     deltas: list[Tensor]
 
 
+class Proposals(NamedTuple):
+    """Of each picture's P rows, the first `counts` are real."""
+
+    counts: list[int]
+    boxes: Tensor  # (B, P, 4)
+    logits: Tensor  # (B, P, classes)
+    deltas: Tensor  # (B, P, 4 * classes)
+
+
+class Detections(NamedTuple):
+    """Those of all the pictures, together."""
+
+    pictures: Tensor
+    sources: Tensor  # the row of each one's proposal
+    boxes: Tensor
+    scores: Tensor
+    labels: Tensor
+
+
 class TwoStage(ABC):
-    """One library's detector. Boxes are (n, 4) xyxy in the pixels of the picture that it was given."""
+    """One library's detector. Boxes are xyxy in the pixels of the pictures that it was given."""
 
     trunk: Trunk
     box_head: BoxHead
     pooled_shape: tuple[int, int, int]
 
     @abstractmethod
-    def propose(self, scene: Scene) -> Tensor:
-        """The RPN's proposals, of which there may be none."""
+    def propose(self, scenes: Scenes) -> list[Tensor]:
+        """The RPN's boxes (n, 4) for each picture, of which there may be none."""
 
     @abstractmethod
-    def pool(self, scene: Scene, proposals: Tensor) -> Tensor:
-        """(n, *pooled_shape)."""
+    def pool(self, scenes: Scenes, boxes: Tensor) -> Tensor:
+        """(B, n, 4) -> (B * n, *pooled_shape)"""
 
     @abstractmethod
-    def select(self, scene: Scene, proposals: Tensor, logits: Tensor, deltas: Tensor) -> tuple[Tensor, ...]:
-        """The detections' boxes, scores and labels, and the proposal that each came from."""
+    def select(self, scenes: Scenes, proposals: Proposals) -> Detections: ...
 
     def load(
         self, choice: Choice, runtime: Runtime, name: str, identity: Any, pixels: Normalisation
@@ -99,34 +120,39 @@ class TwoStage(ABC):
             Network(f"{name} box head", identity, lambda: self.box_head, (2, *self.pooled_shape), (0,))
         )
 
-        def detect(scene: Scene) -> dict[str, np.ndarray]:
-            proposals = self.propose(scene)
-            # With no proposals, a placeholder gives the outputs their widths.
-            fed = proposals if len(proposals) else proposals.new_zeros(1, 4)
-            parts = [box_head.run_tensor(self.pool(scene, some)) for some in fed.split(PROPOSALS_PER_CALL)]
-            features, logits, deltas = (torch.cat(outputs) for outputs in zip(*parts, strict=True))
-            found = self.select(scene, fed, logits, deltas)
-            boxes, scores, labels, sources = (column[: None if len(proposals) else 0] for column in found)
-            height, width = scene.size
-            return best_regions(
-                choice,
-                features=features[sources].cpu().numpy(),
-                boxes=boxes.cpu().numpy() / (width, height, width, height),
-                scores=scores.cpu().numpy(),
-                labels=labels.cpu().numpy(),
-            )
-
         def run(batch: np.ndarray) -> list[dict[str, np.ndarray]]:
-            with inference(runtime.threads_per_call):
-                outputs = trunk.run_tensor(upload(batch, runtime.device))
-                pictures = zip(*(output.split(1) for output in outputs), strict=True)
-                return [detect(self._scene(batch.shape[1:3], list(picture))) for picture in pictures]
+            count, height, width, _ = batch.shape
+            with inference(runtime.device, runtime.threads_per_call):
+                scenes = self._scenes((height, width), trunk.run_tensor(upload(batch, runtime.device)))
+                features, proposals = self._classify(scenes, box_head)
+                found = self.select(scenes, proposals)
+                features = features[found.pictures, found.sources]
+                pictures, _, boxes, scores, labels, vectors = map(download, (*found, features))
+            boxes = boxes / (width, height, width, height)
+            return [
+                best_regions(
+                    choice, features=vectors[own], boxes=boxes[own], scores=scores[own], labels=labels[own]
+                )
+                for own in pictures == np.arange(count)[:, None]
+            ]
 
-        return Model(run, batch_size=4 if runtime.on_gpu else 1)
+        return Model(run, batch_size=PICTURES_PER_GPU_BATCH if runtime.on_gpu else 1)
 
-    def _scene(self, size: tuple[int, int], outputs: list[Tensor]) -> Scene:
+    def _scenes(self, size: tuple[int, int], outputs: list[Tensor]) -> Scenes:
         levels, rpn_levels = self.trunk.levels, len(self.trunk.rpn_levels)
-        # RoIAlign would otherwise copy a channels-last map on every call.
-        maps = {level: output.contiguous() for level, output in zip(levels, outputs, strict=False)}
-        rest = outputs[len(levels) :]
-        return Scene(size, maps, objectness=rest[:rpn_levels], deltas=rest[rpn_levels:])
+        rest = [output.float() for output in outputs[len(levels) :]]
+        maps = dict(zip(levels, outputs, strict=False))
+        return Scenes(size, maps, rest[:rpn_levels], rest[rpn_levels:])
+
+    def _classify(self, scenes: Scenes, box_head: Engine) -> tuple[Tensor, Proposals]:
+        """The proposals, and their features (B, P, D)."""
+        proposed = self.propose(scenes)
+        # With no proposals at all, a placeholder gives the outputs their widths.
+        boxes = pad_sequence([*proposed, proposed[0].new_zeros(1, 4)], batch_first=True)[:-1]
+        shares = boxes.split(POOLED_NUMBERS_PER_PICTURE // math.prod(self.pooled_shape), dim=1)
+        parts = [box_head.run_tensor(self.pool(scenes, share)) for share in shares]
+        features, logits, deltas = (
+            torch.cat([output.unflatten(0, (len(boxes), -1)) for output in outputs], dim=1).float()
+            for outputs in zip(*parts, strict=True)
+        )
+        return features, Proposals([len(each) for each in proposed], boxes, logits, deltas)
