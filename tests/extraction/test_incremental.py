@@ -130,6 +130,7 @@ def test_a_dry_run_and_a_pilot_report_and_write_nothing(tmp_path, store):
     assert re.search(
         r"video +12 s\n +store +49\.9 kB\n.*\n +bottleneck +(frames|decoding|writing) ", pilot.stdout
     )
+    assert float(re.search(r"frames +mean cosine (\S+) with fp32", pilot.stdout)[1]) > 0.99
     assert not store.exists()
 
 

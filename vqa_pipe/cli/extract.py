@@ -53,7 +53,7 @@ PILOT_FILES = 20
     is_flag=False,
     flag_value=PILOT_FILES,
     metavar="[N]",
-    help=f"Time N random files ({PILOT_FILES} if not given), project the rest, and change nothing.",
+    help=f"Time N random files ({PILOT_FILES} if not given), project the rest, and compare with fp32.",
 )
 def extract(sources: tuple[str, ...], **settings: Any) -> None:
     """Extract features from videos into the store.
@@ -88,3 +88,8 @@ def _print_projection(pilot: "Projection") -> None:
     echo(f"  store       {size(pilot.bytes)}")
     echo(f"  time        {duration(pilot.hours * 3600)} on this machine")
     echo(f"  bottleneck  {pilot.bottleneck} ({shares})")
+    echo(f"  speed       {pilot.video_hours / pilot.hours:,.1f}x real time")
+    for kind, each in pilot.agreement.items():
+        found = f"{each.found:,} of fp32's {each.compared:,} found, " * (kind == "regions")
+        cosine = "nothing to compare" if each.cosine is None else f"mean cosine {each.cosine:.4f} with fp32"
+        echo(f"  {kind:12}{found}{cosine}")
