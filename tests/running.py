@@ -39,9 +39,9 @@ def wait_until(condition, seconds=120):
     return result
 
 
-def write_corpus(folder, count, seconds=1.0, first=0):
+def write_corpus(folder, count, seconds=1.0, first=0, size=(96, 64)):
     for number in range(first, first + count):
-        write_video(folder / f"{number:03}.mp4", seconds=seconds, fps=8, size=(96, 64), seed=number)
+        write_video(folder / f"{number:03}.mp4", seconds=seconds, fps=8, size=size, seed=number)
     return folder
 
 

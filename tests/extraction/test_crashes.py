@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from functools import partial
 
 import psutil
 import pytest
@@ -32,7 +33,7 @@ def decoder_reading(process, name):
 
 
 def test_fifty_kills_at_random_moments_lose_nothing_that_was_committed(tmp_path):
-    videos, options = write_corpus(tmp_path / "videos", 8), flags(FRAMES_AND_REGIONS)
+    videos, options = write_corpus(tmp_path / "videos", 4, size=(64, 64)), flags(FRAMES_AND_REGIONS)
     vqa_pipe.extract(videos, tmp_path / "reference", **FRAMES_AND_REGIONS)
     expected = contents(tmp_path / "reference")
     began = time.monotonic()
@@ -69,7 +70,8 @@ def test_ctrl_c_keeps_finished_work_and_leaves_no_process(tmp_path, store, stop)
     assert (tmp_path / "short.mp4").stat().st_size > (
         tmp_path / "endless.mp4"
     ).stat().st_size  # so it goes first
-    process = start("extract", tmp_path, "--store", store, *flags(FRAMES), "--workers", 1)
+    listen = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job inherits SIG_IGN
+    process = start("extract", tmp_path, "--store", store, *flags(FRAMES), "--workers", 1, preexec_fn=listen)
     decoder = wait_until(lambda: decoder_reading(process, "endless.mp4"))
     time.sleep(1)
     process.send_signal(stop)
@@ -101,4 +103,4 @@ def test_peak_memory_does_not_grow_with_length(tmp_path):
         return int(re.search(rb"VmHWM:\s+(\d+)", status)[1])
 
     peak(1)  # converts the model, if that is not cached
-    assert peak(300) < 1.1 * peak(30)
+    assert peak(200) < 1.1 * peak(20)

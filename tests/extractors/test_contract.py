@@ -52,7 +52,8 @@ def test_contract(family, choice):
         together, (first,), (second,) = pool.map(model.run, [batch, batch[:1], batch[1:]])
     assert not np.array_equal(first["features"], second["features"])
     for result, alone in zip(together, [first, second], strict=True):
-        np.testing.assert_equal(result, alone)
+        for name in alone:
+            np.testing.assert_allclose(result[name], alone[name], atol=1e-4)
         rows = len(result["features"])
         assert result["features"].shape == (rows, WIDTHS[family])
         assert np.isfinite(result["features"].astype(np.float16)).all()

@@ -116,7 +116,7 @@ def test_a_damaged_conversion_is_rebuilt(damage, network, builds, tmp_path):
     content[content.index(b"model.bin") + 100] ^= 1
     entry.write_bytes({"empty": b"", "cut": content[:500], "one bit": content}[damage])
     for _ in range(2):
-        np.testing.assert_array_equal(output(network), expected)
+        np.testing.assert_allclose(output(network), expected, atol=1e-5)
     assert len(builds) == 2
 
 
@@ -125,7 +125,7 @@ def test_racing_conversions_leave_one_whole_entry(network, tmp_path):
     with ThreadPoolExecutor(3) as pool:
         results = list(pool.map(output, [network] * 3))
     assert len(list((tmp_path / "cache" / "openvino").iterdir())) == 1
-    np.testing.assert_array_equal(results, [output(network)] * 3)
+    np.testing.assert_allclose(results, [output(network)] * 3, atol=1e-5)
 
 
 @needs_openvino

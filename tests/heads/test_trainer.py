@@ -36,14 +36,15 @@ def test_stops_early_and_saves_the_kept_epoch(tmp_path):
     # Validation contradicts training, so it gets worse the more the head learns.
     wrong = dict(zip(THINGS, THINGS[::-1], strict=True))
     questions = [replace(q, answer=wrong[q.answer]) if q.split == "val" else q for q in questions]
+    questions += [q for q in questions if q.split == "val"] * 9  # or the fall would pass for noise
     epochs = []
     record = fit(
-        questions, videos, tmp_path / "a", epochs=50, patience=3, learning_rate=1e-3, on_epoch=epochs.append
+        questions, videos, tmp_path / "a", epochs=50, patience=3, learning_rate=2e-4, on_epoch=epochs.append
     )
     best = record.metrics["best_epoch"]
     assert best < len(epochs) == len(record.metrics["history"]) == 4
     assert record.metrics["validation_score"] == score_on("val", questions, videos, tmp_path / "a")["score"]
-    fit(questions, videos, tmp_path / "b", epochs=best, learning_rate=1e-3)
+    fit(questions, videos, tmp_path / "b", epochs=best, learning_rate=2e-4)
     assert contents(tmp_path / "a")["weights.safetensors"] == contents(tmp_path / "b")["weights.safetensors"]
 
 
@@ -151,6 +152,7 @@ def test_out_is_checked_first_and_never_overwritten(tmp_path):
 def test_mixed_precision_learns(tmp_path, monkeypatch, head):
     """The CPU's autocast stands in for CUDA's."""
     monkeypatch.setattr("vqa_pipe.heads.optimiser.training_dtype", lambda device: torch.bfloat16)
+    monkeypatch.setattr(torch.backends.mkldnn, "enabled", False)  # its LSTM needs a processor with bf16
     questions, videos = naming_task(kinds=("frames", "regions"))
     assert fit(questions, videos, tmp_path, head=head, device="cpu").metrics["validation_score"] == 100
 

@@ -67,9 +67,9 @@ def test_parquet(tmp_path):
     assert cells(tmp_path / "t.parquet", ["video_id", "n", "t", "c"]) == expected
 
 
-def test_parquet_without_pyarrow_names_the_extra(write, monkeypatch):
+def test_parquet_without_pyarrow_says_what_to_install(write, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyarrow", None)
-    with pytest.raises(UsageError, match=r"vqa-pipe\[parquet\]"):
+    with pytest.raises(UsageError, match="pip install pyarrow"):
         cells(write("t.parquet"))
 
 

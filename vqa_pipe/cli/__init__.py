@@ -1,6 +1,7 @@
 """The command line. A command parses, calls one function, and prints."""
 
 import logging
+import os
 import signal
 from typing import Any
 
@@ -51,6 +52,8 @@ def main() -> None:
     logger.handlers, logger.propagate = [Stderr()], False
     logger.setLevel(logging.INFO)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a batch system's warning is like Ctrl-C
+    # torch's threads spin while they wait, which makes training several times slower on a shared machine.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 
 for command in (
