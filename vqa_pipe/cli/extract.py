@@ -28,6 +28,9 @@ PILOT_FILES = 20
 @click.option("--min-score", type=float, help="The weakest detection kept. [default: 0.2]")
 @click.option("--class-names", metavar="FILE", help="One name a line, for your own detector checkpoint.")
 @click.option("--whole-picture", is_flag=True, help="Squeeze the picture in, instead of cropping its centre.")
+@click.option(
+    "--motion-grid", is_flag=True, help="Also keep the 3D-CNN's grid, for tuber: up to 4.7 GB an hour."
+)
 @options.weights
 @click.option("--regions-as", metavar="NAME", help="Store the regions under this stream name.")
 @click.option("--frames-as", metavar="NAME", help="Store the frames under this stream name.")

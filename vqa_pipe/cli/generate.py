@@ -2,6 +2,7 @@
 
 import click
 
+from vqa_pipe.cli import options
 from vqa_pipe.cli.printing import counted, duration, echo, tallied
 
 
@@ -9,8 +10,9 @@ from vqa_pipe.cli.printing import counted, duration, echo, tallied
 @click.argument("folder")
 @click.option("--videos", type=int, default=100, show_default=True, help="How many, over the three splits.")
 @click.option("--seed", type=int, default=0, show_default=True, help="The same seed gives the same corpus.")
-@click.option("--max-events", type=int, default=10, show_default=True, help="The most events in a video.")
-def generate(folder: str, videos: int, seed: int, max_events: int) -> None:
+@click.option("--max-events", type=int, help="The most events in a video. [default: 10]")
+@click.option("--actions", is_flag=True, help="Render people and their action tubes instead, for tuber.")
+def generate(folder: str, videos: int, seed: int, max_events: int | None, actions: bool) -> None:
     """Render a corpus of egocentric videos, with questions and true events.
 
     FOLDER must be new or empty. The questions are in Env-QA's format, and multiple-choice ones about
@@ -19,9 +21,17 @@ def generate(folder: str, videos: int, seed: int, max_events: int) -> None:
     from tqdm import tqdm
 
     from vqa_pipe.synthetic import corpus
+    from vqa_pipe.synthetic.actions import generate_actions
 
+    if actions and max_events is not None:
+        raise click.UsageError("--max-events does not go with --actions")
+    render = generate_actions if actions else corpus.generate
     with tqdm(total=videos, unit="video", leave=False, delay=1, disable=None) as bar:
-        made = corpus.generate(folder, videos=videos, seed=seed, max_events=max_events, on_video=bar.update)
+        more = options.given({"max_events": max_events})
+        made = render(folder, videos=videos, seed=seed, on_video=bar.update, **more)
     echo(f"Wrote {counted(videos, 'video')} ({duration(made.seconds)}) into {made.videos}")
-    echo(f"Questions: {tallied(made.question_counts)}")
-    echo(f"Multiple choice, with facts and subtitles: {made.knowledge_questions:,} in {made.knowledge}")
+    if isinstance(made, corpus.Corpus):
+        echo(f"Questions: {tallied(made.question_counts)}")
+        echo(f"Multiple choice, with facts and subtitles: {made.knowledge_questions:,} in {made.knowledge}")
+    else:
+        echo(f"Tubes: {tallied(made.tube_counts)} in {made.table}")

@@ -26,6 +26,7 @@ class Choice:
     min_score: float = 0.2
     class_names: tuple[str, ...] | None = None  # for a detector with the user's own checkpoint
     weights_dir: str | None = None  # look here before the publisher's cache
+    grid: bool = False  # motion: also keep the space-time grid, of the whole picture
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Model:
     `run` takes at most `batch_size` inputs of one shape: uint8 (B, H, W, 3), or (B, window, H, W, 3)
     for motion. For each input it gives arrays whose first axis is the rows that the input adds:
 
-    - frames and motion: `features` (1, D)
+    - frames and motion: `features` (1, D) and, if the choice asks for it, `grid` (1, T, H, W, C)
     - regions, best score first, where n may be 0: `features` (n, D), `boxes` (n, 4) as xyxy from 0 to 1,
       `scores` (n,) and `labels` (n,), which are positions in the recipe's `labels`
 

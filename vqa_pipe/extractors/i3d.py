@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 NAMES = ("i3d:FILE",)
 DEFINITION = 1
+GRID_LAYERS = 13  # up to Mixed_4f, the last before the final halving
 
 
 def find(choice: Choice) -> Extractor | None:
@@ -31,12 +32,14 @@ def find(choice: Choice) -> Extractor | None:
         weights_sha256=weights.sha256(path),
         view=View(choice.fps, short_side=256, crop=(224, 224)),
         pixels=Normalisation(mean=(0.5, 0.5, 0.5), std=(0.5, 0.5, 0.5)),
-        build=partial(_build, path),
+        build=partial(_build, path, choice.grid),
         definition=DEFINITION,
     )
 
 
-def _build(path: Path) -> "torch.nn.Module":
+def _build(path: Path, grid: bool) -> "torch.nn.Module":
+    from vqa_pipe.extractors.grid_network import WithGrid
     from vqa_pipe.extractors.i3d_network import load_i3d
 
-    return load_i3d(path)
+    model = load_i3d(path)
+    return WithGrid(model[:GRID_LAYERS], model[GRID_LAYERS:]) if grid else model

@@ -108,7 +108,7 @@ def read_i3d(path: Path) -> checkpoint.State:
     return renamed
 
 
-def load_i3d(path: Path) -> nn.Module:
+def load_i3d(path: Path) -> nn.Sequential:
     model = i3d()
     state = {name: tensor for name, tensor in read_i3d(path).items() if not name.startswith("logits.")}
     checkpoint.load(model, state, path)

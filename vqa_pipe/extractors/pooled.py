@@ -30,18 +30,22 @@ def pooled_extractor(
     build: Callable[[], "torch.nn.Module"],
     definition: object,
 ) -> Extractor:
-    """`build` gives a module from (B, 3, H, W), or (B, 3, window, H, W) for motion, to (B, D).
+    """`build` gives a module from (B, 3, H, W), or (B, 3, window, H, W) for motion, to (B, D). If the
+    choice asks for the grid, it gives a `WithGrid`.
 
     `view` is the published one, ending in a crop. `definition` is JSON that changes with `build`'s code.
     """
     size = view.crop
     assert size is not None
-    if choice.whole_picture:
+    if choice.whole_picture or choice.grid:
         view = replace(view, short_side=None, stretch=size, crop=None)
     recipe = make_recipe(choice, name, weights_sha256, view, pixels)
     window = 1
     if choice.kind == "motion":
         window = recipe["window"] = MOTION_WINDOW
+    if choice.grid:
+        recipe["grid"], definition = True, [definition, "grid"]
+    arrays = ("features", "grid") if choice.grid else ("features",)
     shape = (1, *size, 3) if window == 1 else (1, window, *size, 3)
     network = Network(name, [weights_sha256, definition], build, shape, pixels=pixels)
 
@@ -49,8 +53,8 @@ def pooled_extractor(
         engine = runtime.load(network)
 
         def run(batch: np.ndarray) -> list[dict[str, np.ndarray]]:
-            (features,) = engine.run(batch)
-            return [{"features": row[None]} for row in features]
+            outputs = dict(zip(arrays, engine.run(batch), strict=True))
+            return [{name: rows[at, None] for name, rows in outputs.items()} for at in range(len(batch))]
 
         pictures = PICTURES_PER_GPU_BATCH if runtime.on_gpu else PICTURES_PER_CPU_BATCH
         return Model(run, batch_size=max(1, pictures // window))

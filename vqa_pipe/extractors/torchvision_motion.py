@@ -22,6 +22,9 @@ MODELS = {
 NAMES = tuple(MODELS)
 KINETICS = Normalisation(mean=(0.43216, 0.394666, 0.37645), std=(0.22803, 0.22145, 0.216989))
 DEFINITION = 1
+# What comes before the final halving, and so makes the grid.
+S3D_GRID_LAYERS = 13
+RESNET_GRID_STAGES = ("stem", "layer1", "layer2", "layer3")
 
 
 def find(choice: Choice) -> Extractor | None:
@@ -35,18 +38,27 @@ def find(choice: Choice) -> Extractor | None:
         weights_sha256=weights.sha256(path),
         view=View(choice.fps, stretch=stretch, crop=(crop, crop)),
         pixels=KINETICS,
-        build=partial(_build, choice.model, path),
+        build=partial(_build, choice.model, path, choice.grid),
         definition=DEFINITION,
     )
 
 
-def _build(name: str, path: Path) -> "torch.nn.Module":
+def _build(name: str, path: Path, grid: bool) -> "torch.nn.Module":
     import torchvision
     from torch import nn
 
     from vqa_pipe.extractors import checkpoint
+    from vqa_pipe.extractors.grid_network import WithGrid
 
     model = torchvision.models.get_model(name, weights=None)
     checkpoint.load(model, checkpoint.read(path), path)
     setattr(model, "classifier" if name == "s3d" else "fc", nn.Identity())
-    return model
+    if not grid:
+        return model
+    if name == "s3d":
+        early, model.features = model.features[:S3D_GRID_LAYERS], model.features[S3D_GRID_LAYERS:]
+    else:
+        early = nn.Sequential(*map(model.get_submodule, RESNET_GRID_STAGES))
+        for stage in RESNET_GRID_STAGES:
+            setattr(model, stage, nn.Identity())
+    return WithGrid(early, model)

@@ -63,11 +63,11 @@ class View:
         self.add(things.picture_of(thing), spot_x(thing.spot), SURFACE - 0.42 * things.SIZE - lift)
 
 
-def write_video(path: Path, pictures: Iterable[Image.Image]) -> None:
+def write_video(path: Path, pictures: Iterable[Image.Image], fps: int = FPS) -> None:
     with av.open(path, "w") as container:
         # With one thread the file does not depend on how many cores made it.
         options = {"preset": "ultrafast", "crf": "23", "threads": "1"}
-        stream = container.add_stream("libx264", rate=FPS, options=options)
+        stream = container.add_stream("libx264", rate=fps, options=options)
         codec = stream.codec_context
         codec.width, codec.height, codec.pix_fmt = WIDTH, HEIGHT, "yuv420p"
         frame = av.VideoFrame(WIDTH, HEIGHT, "rgb24")  # one frame, so that its converter is set up once

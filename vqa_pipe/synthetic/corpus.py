@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
@@ -55,15 +56,22 @@ def generate(
     on_video: Callable[[], object] | None = None,
 ) -> Corpus:
     """Fill a new or empty folder. The same arguments give the same corpus."""
-    if videos < len(SPLITS):
-        raise UsageError(f"--videos must be at least {len(SPLITS)}, one for each split, not {videos}")
     if max_events < 1:
         raise UsageError(f"--max-events must be at least 1, not {max_events}")
-    folder = Path(folder)
+    with new_corpus(Path(folder), videos):
+        return _write(Path(folder), videos, seed, max_events, on_video)
+
+
+@contextmanager
+def new_corpus(folder: Path, videos: int) -> Iterator[None]:
+    """Make `folder/videos`, and report a failure to write as an error that names the folder."""
+    if videos < len(SPLITS):
+        raise UsageError(f"--videos must be at least {len(SPLITS)}, one for each split, not {videos}")
     try:
         if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
             raise UsageError(f"{folder} exists and is not an empty folder; name a new one")
-        return _write(folder, videos, seed, max_events, on_video)
+        (folder / "videos").mkdir(parents=True)
+        yield
     except OSError as error:
         raise VqaPipeError(f"cannot write a corpus into {folder}: {error.strerror or error}") from error
 
@@ -71,11 +79,10 @@ def generate(
 def _write(
     folder: Path, videos: int, seed: int, max_events: int, on_video: Callable[[], object] | None
 ) -> Corpus:
-    (folder / "videos").mkdir(parents=True)
     examiners = {split: Examiner() for split in SPLITS}
     questions: dict[str, list[dict[str, str]]] = {split: [] for split in SPLITS}
     truth: dict[str, dict[str, Any]] = {}
-    for number, (split, room_number) in enumerate(_shooting_plan(videos, seed)):
+    for number, (split, room_number) in enumerate(shooting_plan(videos, seed)):
         video_id = f"FloorPlan{room_number}_physics_{number}"
         rng, room = Random(f"{seed}/video/{number}"), build_room(room_number, seed)
         story = invent_story(room.places, rng.randint(1, max_events), rng)
@@ -106,7 +113,7 @@ def _write(
     return corpus
 
 
-def _shooting_plan(videos: int, seed: int) -> Iterator[tuple[str, int]]:
+def shooting_plan(videos: int, seed: int) -> Iterator[tuple[str, int]]:
     """Each video's split and room."""
     rng = Random(f"{seed}/plan")
     held_out = max(1, round(HELD_OUT_SHARE * videos))

@@ -16,6 +16,7 @@ from vqa_pipe.pipeline.running.task import Tally
 from vqa_pipe.pipeline.store.writer import PartWriter
 
 STORED_AS = {"features": np.float16, "boxes": np.float32, "scores": np.float32, "labels": np.int32}
+STORED_AS["grid"] = np.float16
 MODEL_ERRORS = (RuntimeError, ValueError, MemoryError)
 
 Rows = dict[str, np.ndarray]

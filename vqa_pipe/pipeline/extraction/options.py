@@ -27,6 +27,7 @@ def choose_streams(
     min_score: float = Choice.min_score,
     class_names: str | os.PathLike[str] | None = None,
     whole_picture: bool = False,
+    motion_grid: bool = False,
     weights: str | os.PathLike[str] | None = None,
     regions_as: str = "regions",
     frames_as: str = "frames",
@@ -39,7 +40,7 @@ def choose_streams(
     wanted: list[tuple[Kind, str | None, str, float, dict[str, Any]]] = [
         ("regions", regions, regions_as, fps if regions_fps is None else regions_fps, detecting),
         ("frames", frames, frames_as, fps, {"whole_picture": whole_picture}),
-        ("motion", motion, motion_as, motion_fps, {"whole_picture": whole_picture}),
+        ("motion", motion, motion_as, motion_fps, {"whole_picture": whole_picture, "grid": motion_grid}),
     ]
     weights_dir = None if weights is None else str(Path(weights).expanduser().absolute())
     choices: dict[str, Choice] = {}
@@ -55,6 +56,8 @@ def choose_streams(
         if not 0 < rate <= MAX_FPS:
             raise UsageError(f"the {kind} rate must be above 0 and at most {MAX_FPS} a second, not {rate}")
         choices[name] = Choice(kind, _with_absolute_files(model), rate, weights_dir=weights_dir, **more)
+    if motion_grid and not any(choice.grid for choice in choices.values()):
+        raise UsageError("--motion-grid needs a 3D-CNN; name one with --motion")
     if not choices:
         raise UsageError("there is nothing to extract: regions, frames and motion are all none")
     return choices
@@ -62,7 +65,8 @@ def choose_streams(
 
 def to_options(choice: Choice) -> dict[str, Any]:
     """JSON for a store or a run, from which `from_options` asks for the same recipe again."""
-    return {name: value for name, value in asdict(choice).items() if value is not None}
+    options = asdict(choice) | {"grid": choice.grid or None}
+    return {name: value for name, value in options.items() if value is not None}
 
 
 def from_options(options: dict[str, Any]) -> Choice:

@@ -17,6 +17,7 @@ from vqa_pipe.pipeline.store.nodes import METADATA
 
 CHUNK_BYTES = 64 * 1024
 CHUNKS_PER_SHARD = 128
+MAX_SHARD_BYTES = 16 * 1024**2  # matters only where one row is larger than a chunk should be
 
 
 @dataclass
@@ -51,8 +52,10 @@ class ArrayWriter:
 
     def __init__(self, example: np.ndarray, put: Callable[[str, bytes], None]) -> None:
         row_shape = list(example.shape[1:])
-        chunk_rows = max(1, CHUNK_BYTES // (math.prod(row_shape) * example.itemsize))
-        self.layout = Layout(example.dtype.str, row_shape, chunk_rows, CHUNKS_PER_SHARD)
+        row_bytes = math.prod(row_shape) * example.itemsize
+        chunk_rows = max(1, CHUNK_BYTES // row_bytes)
+        shard_chunks = min(CHUNKS_PER_SHARD, max(1, MAX_SHARD_BYTES // row_bytes))
+        self.layout = Layout(example.dtype.str, row_shape, chunk_rows, shard_chunks)
         self.rows = 0
         self._put = put
         self._buffer = np.zeros((self.layout.shard_rows, *row_shape), example.dtype)
