@@ -7,6 +7,8 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from vqa_pipe.errors import VqaPipeError as VqaPipeError
+    from vqa_pipe.manifests.actions.reading import read_tubes as read_tubes
+    from vqa_pipe.pipeline.actions.detection import detect as detect
     from vqa_pipe.pipeline.decoding.sampling import sample_frames as sample_frames
     from vqa_pipe.pipeline.extraction.stage import extract as extract
     from vqa_pipe.pipeline.importing.stage import import_features as import_features
@@ -33,6 +35,8 @@ _HOMES = {
     "evaluate": "pipeline.qa.evaluation",
     "compare": "pipeline.qa.comparing",
     "ask": "pipeline.qa.asking",
+    "detect": "pipeline.actions.detection",
+    "read_tubes": "manifests.actions.reading",
     "open_store": "pipeline.store.reader",
     "status": "pipeline.store.status",
     "verify": "pipeline.store.upkeep",

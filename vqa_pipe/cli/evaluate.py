@@ -7,11 +7,11 @@ import click
 
 import vqa_pipe
 from vqa_pipe.cli import options
-from vqa_pipe.cli.printing import counted, echo
+from vqa_pipe.cli.printing import counted, echo, some
 from vqa_pipe.cli.train import sources_option
+from vqa_pipe.cli.tube_scores import print_tube_scores
 from vqa_pipe.manifests.datasets import DATASETS
 
-VIDEOS_NAMED = 3
 CAVEATS = {
     "missing_video": "Scored as wrong, as the video is not in the store",
     "lacking_stream": "Scored as wrong, as the video lacks a stream that the run reads",
@@ -33,18 +33,22 @@ SECTIONS = ("rules", *GROUPS, "type", "role", "events", "room")
 @click.option("--save-predictions", metavar="FILE", help="Write the answers there. QA need not have any.")
 @click.option("--seed", type=int, help="For the confidence interval's bootstrap. [default: 0]")
 @sources_option
+@options.for_tubes
 @options.device
 @options.as_json
 def evaluate(as_json: bool, **settings: Any) -> None:
     """Score a run, or a file of predictions, against the answers in QA.
 
-    QA is a table, a dataset's question file, or the dataset's folder.
+    QA is a table, a dataset's question file, or the dataset's folder. Action tubes are scored by mAP.
     """
     result = vqa_pipe.evaluate(**options.given(settings))
     if as_json:
         click.echo(json.dumps(result, indent=2))
         return
-    if result["score"] is not None:
+    is_tubes = "frame_map" in result
+    if is_tubes:
+        print_tube_scores(result)
+    elif result["score"] is not None:
         _print_scores(result)
     if "retrieval" in result:
         _print_retrieval(result["retrieval"])
@@ -52,7 +56,8 @@ def evaluate(as_json: bool, **settings: Any) -> None:
         names = {"regions": "detector"}
         models = ", ".join(f"{names.get(kind, kind)} {model}" for kind, model in result["models"].items())
         echo(f"Head {result['head']}; {models or 'no stored features'}")
-    _print_caveats(result)
+    if not is_tubes:
+        _print_caveats(result)
     if settings["save_predictions"]:
         echo(f"Saved the predictions to {settings['save_predictions']}")
 
@@ -94,6 +99,4 @@ def _print_caveats(result: dict[str, Any]) -> None:
         echo(f"Scored as wrong, as there is no prediction: {counted(result['unanswered'], 'question')}")
     for key, caveat in CAVEATS.items():
         if videos := result.get(key, {}).get("videos"):
-            named = ", ".join(videos[:VIDEOS_NAMED])
-            more = f" and {len(videos) - VIDEOS_NAMED:,} more" if videos[VIDEOS_NAMED:] else ""
-            echo(f"{caveat}: {counted(result[key]['questions'], 'question')} about {named}{more}")
+            echo(f"{caveat}: {counted(result[key]['questions'], 'question')} about {some(videos)}")

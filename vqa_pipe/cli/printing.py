@@ -11,6 +11,7 @@ from vqa_pipe.pipeline.running.backlog import Progress
 TERMINAL_SECONDS = 0.2
 LOG_SECONDS = 15.0
 MOST_LISTED = 10
+MOST_NAMED = 3
 
 
 @contextmanager
@@ -59,6 +60,11 @@ def counted(number: int, noun: str) -> str:
 
 def tallied(counts: Mapping[str, int]) -> str:
     return ", ".join(f"{number:,} {what}" for what, number in counts.items())
+
+
+def some(names: Sequence[str]) -> str:
+    more = f" and {len(names) - MOST_NAMED:,} more" if names[MOST_NAMED:] else ""
+    return ", ".join(names[:MOST_NAMED]) + more
 
 
 def echo(text: str, *, err: bool = False) -> None:

@@ -8,10 +8,10 @@ import click
 import vqa_pipe
 from vqa_pipe.cli import options
 from vqa_pipe.cli.printing import echo
-from vqa_pipe.heads.settings import HEADS, TrainSettings
+from vqa_pipe.heads.settings import HEADS, TUBER, TrainSettings
 
 if TYPE_CHECKING:
-    from vqa_pipe.heads.trainer import Epoch
+    from vqa_pipe.heads.epochs import Epoch
 
 DEFAULTS = TrainSettings()
 
@@ -79,15 +79,17 @@ def training_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.option("--out", required=True, metavar="RUN", help="A new folder, or that of a stopped training.")
 @click.option(
     "--head",
-    type=click.Choice(list(HEADS)),
+    type=click.Choice([*HEADS, TUBER]),
     metavar="HEAD",
-    help=f"{', '.join(HEADS)}. [default: {DEFAULTS.head}]",
+    help=f"{', '.join(HEADS)}. [default: {DEFAULTS.head}, or {TUBER} for action tubes]",
 )
 @training_options
+@options.for_tubes
 def train(**settings: Any) -> None:
     """Fit a head on the stored features.
 
-    QA is a table of video_id, question and answer, or a dataset's question file or folder.
+    QA is a table of video_id, question and answer, or a dataset's question file or folder. It may hold
+    action tubes instead: a tube table, or AVA's, UCF101-24's or JHMDB's annotations.
     """
     record = vqa_pipe.train(on_epoch=print_epoch, **options.given(settings))
     score = record.metrics["validation_score"]

@@ -4,11 +4,12 @@ import hashlib
 import json
 import logging
 import os
-import uuid
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
+
+from vqa_pipe.manifests.outputs import replacing
 
 log = logging.getLogger(__name__)
 
@@ -21,18 +22,6 @@ def entry(section: str, key: Any) -> Path:
     """Where the thing that the JSON value `key` describes is kept."""
     root = Path(os.environ.get("VQA_PIPE_CACHE") or user_cache() / "vqa-pipe").expanduser()
     return root / section / hashlib.sha256(json.dumps(key, sort_keys=True).encode()).hexdigest()[:32]
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Give a scratch file that becomes `path` in one step, so that no reader meets half a file."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f"{path.name}.{uuid.uuid4().hex}.partial")
-    try:
-        yield scratch
-        scratch.replace(path)
-    finally:
-        scratch.unlink(missing_ok=True)
 
 
 def remembered(section: str, key: Any, compute: Callable[[], str]) -> str:

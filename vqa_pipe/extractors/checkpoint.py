@@ -1,6 +1,5 @@
 """Read weights files without running anything in them, and load them strictly."""
 
-import pickle
 import warnings
 import zipfile
 from collections.abc import Iterator, Mapping
@@ -13,32 +12,11 @@ import safetensors.torch
 import torch
 
 from vqa_pipe.errors import VqaPipeError
+from vqa_pipe.manifests.pickles import load_arrays
 
 State = dict[str, torch.Tensor]
 
 _TORCH_LEGACY_MAGIC = b"\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19"
-
-
-class _ArrayUnpickler(pickle.Unpickler):
-    """Builds NumPy arrays and plain containers, and nothing else."""
-
-    ALLOWED = frozenset(
-        {
-            "_codecs.encode",
-            "collections.OrderedDict",
-            "numpy.dtype",
-            "numpy.ndarray",
-            "numpy._core.multiarray._reconstruct",
-            "numpy._core.multiarray.scalar",
-            "numpy._core.numeric._frombuffer",
-        }
-    )
-
-    def find_class(self, module: str, name: str) -> Any:
-        module = module.replace("numpy.core.", "numpy._core.")  # as NumPy 1 spelt it
-        if f"{module}.{name}" not in self.ALLOWED:
-            raise pickle.UnpicklingError(f"it would run {module}.{name}")
-        return super().find_class(module, name)
 
 
 def read(path: Path) -> State:
@@ -86,7 +64,7 @@ def _parse(path: Path) -> Any:
     with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
         if _TORCH_LEGACY_MAGIC in file.peek(32)[:32] or zipfile.is_zipfile(path):
             return torch.load(file, map_location="cpu", weights_only=True)
-        return _ArrayUnpickler(file, encoding="latin1").load()
+        return load_arrays(file)
 
 
 def _flatten(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, torch.Tensor]]:

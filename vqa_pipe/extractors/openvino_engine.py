@@ -16,6 +16,7 @@ import numpy as np
 
 from vqa_pipe.extractors import cache
 from vqa_pipe.extractors.network import Network
+from vqa_pipe.manifests.outputs import replacing
 
 # Importing OpenVINO reports a usage event, unless this package is missing: then it uses a silent stub.
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
@@ -124,7 +125,7 @@ def _convert(network: Network) -> ov.Model:
 
 
 def _save(model: ov.Model, path: Path) -> None:
-    with cache.replacing(path) as scratch, tempfile.TemporaryDirectory(dir=path.parent) as folder:
+    with replacing(path) as scratch, tempfile.TemporaryDirectory(dir=path.parent) as folder:
         ov.save_model(model, Path(folder, _FILES[0]), compress_to_fp16=False)
         with zipfile.ZipFile(scratch, "w") as archive:
             for name in _FILES:

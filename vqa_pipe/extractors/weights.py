@@ -9,6 +9,7 @@ from pathlib import Path
 
 from vqa_pipe.errors import VqaPipeError
 from vqa_pipe.extractors import cache
+from vqa_pipe.manifests.outputs import replacing
 
 log = logging.getLogger(__name__)
 
@@ -101,7 +102,7 @@ def _download(url: str, path: Path) -> None:
     from urllib.request import build_opener
 
     try:
-        with build_opener().open(url, timeout=PATIENCE_SECONDS) as reply, cache.replacing(path) as scratch:
+        with build_opener().open(url, timeout=PATIENCE_SECONDS) as reply, replacing(path) as scratch:
             log.info("Downloading %s", url)
             with scratch.open("wb") as file:
                 shutil.copyfileobj(reply, file)

@@ -7,10 +7,11 @@ from typing import ClassVar, NamedTuple
 import torch
 from torch import Tensor, nn
 
+from vqa_pipe.errors import UsageError
 from vqa_pipe.heads.aide import Aide
 from vqa_pipe.heads.batches import Batch
 from vqa_pipe.heads.language import AnswerScorer, Words
-from vqa_pipe.heads.settings import HEADS, HeadSettings
+from vqa_pipe.heads.settings import HEADS, TUBER, HeadSettings
 from vqa_pipe.heads.vocabulary import NO_ANSWER, Vocabulary
 
 
@@ -67,4 +68,6 @@ class Head(nn.Module):
 
 
 def head_class(name: str) -> type[Head]:
+    if name == TUBER:
+        raise UsageError(f"{TUBER} finds action tubes and answers no questions; see `vqa-pipe detect --help`")
     return resolve_name(HEADS[name])

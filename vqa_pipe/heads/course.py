@@ -63,13 +63,13 @@ def plan_course(
         selection.train, [*names, *captions, *aide.texts(selection.train)], head_settings
     )
     data = {
-        "questions": _digest(map(_essence, part) for part in (selection.train, selection.validation)),
-        "feature recipes": _digest([[(kind, each["recipe"]) for kind, each in pinned.items()]]),
-        "stored features": _digest(_outlines(videos, selection, kinds)),
+        "questions": digest_of(map(_essence, part) for part in (selection.train, selection.validation)),
+        "feature recipes": digest_of([[(kind, each["recipe"]) for kind, each in pinned.items()]]),
+        "stored features": digest_of(_outlines(videos, selection, kinds)),
     }
-    data |= aide.models | {name: _digest([each]) for name, each in aide.essence(met).items()}
+    data |= aide.models | {name: digest_of([each]) for name, each in aide.essence(met).items()}
     if captions:
-        data["captions"] = _digest([captions])
+        data["captions"] = digest_of([captions])
 
     vectors: dict[str, np.ndarray] = {}
     if settings.word_vectors:
@@ -78,7 +78,7 @@ def plan_course(
         vectors = read_word_vectors(settings.word_vectors, asked.union(vocabulary.words))
         width = len(next(iter(vectors.values())))
         vocabulary = replace(vocabulary, words=sorted({*vocabulary.words, *vectors}), word_width=width)
-        data["word vectors"] = _digest((word, vectors[word].tobytes().hex()) for word in sorted(vectors))
+        data["word vectors"] = digest_of((word, vectors[word].tobytes().hex()) for word in sorted(vectors))
 
     encoder = SentenceEncoder(settings.sentence_encoder, device) if settings.sentence_encoder else None
     if encoder:
@@ -128,7 +128,7 @@ def _outlines(videos: Mapping[str, Video], selection: Selection, kinds: Sequence
             yield [array[:1].tobytes().hex() for array in arrays]
 
 
-def _digest(groups: Iterable[Iterable[Any]]) -> str:
+def digest_of(groups: Iterable[Iterable[Any]]) -> str:
     digest = hashlib.sha256()
     for group in groups:
         digest.update(json.dumps(list(group), sort_keys=True).encode())

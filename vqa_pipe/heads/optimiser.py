@@ -2,32 +2,41 @@
 
 import copy
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from typing import Any, Generic, TypeVar
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from vqa_pipe.heads.batches import Batch
-from vqa_pipe.heads.contract import Head
 from vqa_pipe.heads.devices import training_dtype
-from vqa_pipe.heads.settings import HeadSettings
-from vqa_pipe.heads.vocabulary import NO_ANSWER
 
 WARM_UP_STEPS = 10
 MAX_GRADIENT_NORM = 1.0
 
+Model = TypeVar("Model", bound=nn.Module)
 
-class Optimiser:
+
+class Optimiser(Generic[Model]):
     """Trains `head`. `averaged` follows it, and is the model to validate and to save.
 
     The rate is constant after its warm-up. Averaging does the work of a decay, and is right at whichever
-    epoch training stops.
+    epoch training stops. `loss` takes the head's output and the batch.
     """
 
-    def __init__(self, head: Head, settings: HeadSettings, rate: float, device: torch.device) -> None:
+    def __init__(
+        self,
+        head: Model,
+        loss: Callable[[Any, Any], Tensor],
+        device: torch.device,
+        *,
+        rate: float,
+        weight_decay: float,
+        averaging: float,
+    ) -> None:
         self.averaged = copy.deepcopy(head).to(device).eval()
         self._head = head.to(device).train()
-        self._settings = settings
+        self._loss = loss
+        self._averaging = averaging
         self._rate = rate
         self._device = device
         self._dtype = training_dtype(device)
@@ -36,17 +45,17 @@ class Optimiser:
         self._steps = 0
         matrices = [each for each in head.parameters() if each.ndim > 1]
         vectors = [each for each in head.parameters() if each.ndim <= 1]
-        self._adam = torch.optim.AdamW(matrices, weight_decay=settings.weight_decay, fused=True)
+        self._adam = torch.optim.AdamW(matrices, weight_decay=weight_decay, fused=True)
         self._adam.add_param_group({"params": vectors, "weight_decay": 0.0})
 
-    def step(self, batch: Batch) -> Tensor:
+    def step(self, batch: object) -> Tensor:
         """Learn from one batch. The loss stays a tensor, so that CUDA need not be waited for."""
         self._steps += 1
         for group in self._adam.param_groups:
             group["lr"] = self._rate * min(1, self._steps / WARM_UP_STEPS)
         with torch.autocast(self._device.type, self._dtype, enabled=self._dtype != torch.float32):
             prediction = self._head(batch)
-        loss = _cross_entropy(prediction.log_probabilities, batch, self._settings.label_smoothing)
+        loss = self._loss(prediction, batch)
         self._adam.zero_grad()
         self._scaler.scale(loss).backward()
         self._scaler.unscale_(self._adam)
@@ -83,15 +92,6 @@ class Optimiser:
     @torch.no_grad()
     def _average(self) -> None:
         # A short memory at first, so that the random start is soon forgotten.
-        decay = min(self._settings.averaging, self._steps / (self._steps + 10))
+        decay = min(self._averaging, self._steps / (self._steps + 10))
         for average, current in zip(*self._pairs, strict=True):
             average.lerp_(current, 1 - decay)
-
-
-def _cross_entropy(log_probabilities: Tensor, batch: Batch, smoothing: float) -> Tensor:
-    """Summed over a question's slots, each smoothed over its own options."""
-    offered = batch.answers.options != NO_ANSWER
-    logs = log_probabilities.masked_fill(~offered, 0)
-    right = (logs * batch.answers.truth).sum(dim=2)
-    uniform = logs.sum(dim=2) / offered.sum(dim=2)
-    return -((1 - smoothing) * right + smoothing * uniform).sum(dim=1).mean()

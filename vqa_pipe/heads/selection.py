@@ -90,20 +90,25 @@ def _in_time(questions: list[Question], durations: Mapping[str, float], skip: bo
 def _hold_out(
     questions: list[Question], paths: Mapping[str, str], seed: int
 ) -> tuple[list[Question], list[Question]]:
-    """Split by recording, since clips of one recording look alike and would flatter the score."""
     if len(questions) < FEWEST_TO_HOLD_OUT_FROM:
         return questions, []
     recordings = [each.recording or paths[each.video_id] or each.video_id for each in questions]
+    held = held_out_recordings(recordings, seed)
+    pairs = list(zip(questions, recordings, strict=True))
+    return [q for q, each in pairs if each not in held], [q for q, each in pairs if each in held]
+
+
+def held_out_recordings(recordings: Sequence[str], seed: int) -> set[str]:
+    """Given each example's. Clips of one recording look alike, and splitting them would flatter the score."""
     sizes = Counter(recordings)
     order = list(sizes)  # in the table's order, so that moving the corpus does not change the split
     random.Random(seed).shuffle(order)
     held, count = set(), 0
     for recording in order:
-        if count < HELD_OUT_SHARE * len(questions) and count + sizes[recording] <= len(questions) / 2:
+        if count < HELD_OUT_SHARE * len(recordings) and count + sizes[recording] <= len(recordings) / 2:
             held.add(recording)
             count += sizes[recording]
-    pairs = list(zip(questions, recordings, strict=True))
-    return [q for q, each in pairs if each not in held], [q for q, each in pairs if each in held]
+    return held
 
 
 def _unusable(

@@ -35,6 +35,7 @@ HEADS = {
     "rock-tfidf": "vqa_pipe.heads.rock.baselines:TfIdf",
     "rock-lstm": "vqa_pipe.heads.rock.baselines:Lstm",
 }
+TUBER = "tuber"  # it finds action tubes instead of answers
 
 STREAM_KINDS = ("frames", "regions", "motion")
 
@@ -61,8 +62,8 @@ class TrainSettings:
     head_settings: Mapping[str, Value] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        if self.head not in HEADS:
-            raise UsageError(f"unknown head {self.head!r}; the heads are {', '.join(HEADS)}")
+        if self.head not in (*HEADS, TUBER):
+            raise UsageError(f"unknown head {self.head!r}; the heads are {', '.join(HEADS)}, {TUBER}")
         for name in ("epochs", "batch_size", "patience"):
             if (value := getattr(self, name)) is not None and value < 1:
                 raise UsageError(f"--{name.replace('_', '-')} must be at least 1, not {value}")
@@ -108,8 +109,30 @@ class View(NamedTuple):
 
 
 @dataclass(frozen=True)
-class HeadSettings:
-    """The settings of every head. A head adds its own in a subclass; a default's type is the setting's."""
+class Settings:
+    """What `--set` can change. A default's type is the setting's."""
+
+    @classmethod
+    def parse(cls, given: Mapping[str, Value]) -> Self:
+        """Read values as `--set KEY=VALUE` or a run's JSON gives them."""
+        known = {each.name: each for each in fields(cls)}
+        values = {}
+        for key, value in given.items():
+            try:
+                if key not in known:
+                    raise ValueError("there is no such setting")
+                values[key] = _convert(str(value), known[key].default, known[key].metadata.get("bounds"))
+            except ValueError as error:
+                listing = ", ".join(f"{name}={each.default}" for name, each in known.items())
+                raise UsageError(
+                    f"--set {key}={value}: {error}. The settings and their defaults: {listing}"
+                ) from None
+        return cls(**values)
+
+
+@dataclass(frozen=True)
+class HeadSettings(Settings):
+    """The settings of every QA head. A head adds its own in a subclass."""
 
     LEARNING_RATE: ClassVar[float] = 3e-3
     MODELS: ClassVar[tuple[str, ...]] = ()  # the settings that name a pretrained model
@@ -136,23 +159,6 @@ class HeadSettings:
     @property
     def view(self) -> View:
         return View()
-
-    @classmethod
-    def parse(cls, given: Mapping[str, Value]) -> Self:
-        """Read values as `--set KEY=VALUE` or a run's JSON gives them."""
-        known = {each.name: each for each in fields(cls)}
-        values = {}
-        for key, value in given.items():
-            try:
-                if key not in known:
-                    raise ValueError("there is no such setting")
-                values[key] = _convert(str(value), known[key].default, known[key].metadata.get("bounds"))
-            except ValueError as error:
-                listing = ", ".join(f"{name}={each.default}" for name, each in known.items())
-                raise UsageError(
-                    f"--set {key}={value}: {error}. The settings and their defaults: {listing}"
-                ) from None
-        return cls(**values)
 
     def with_sources(self, given: Mapping[str, Value]) -> Self:
         if fixed := given.keys() - self.SOURCES:

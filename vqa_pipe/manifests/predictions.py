@@ -9,13 +9,14 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from vqa_pipe.errors import UsageError, VqaPipeError
+from vqa_pipe.errors import VqaPipeError
 from vqa_pipe.manifests.choices import name_choices, wording
 from vqa_pipe.manifests.datasets import DATASETS
 from vqa_pipe.manifests.datasets.contract import Answered, Submission, json_list
 from vqa_pipe.manifests.datasets.files import QaFile
 from vqa_pipe.manifests.datasets.table import QUESTION_ID
-from vqa_pipe.manifests.locations import as_id, is_url, redact, suffix
+from vqa_pipe.manifests.locations import as_id, redact, suffix
+from vqa_pipe.manifests.outputs import check_output
 from vqa_pipe.manifests.question import Predicted, Question
 from vqa_pipe.manifests.tables import JSON_SUFFIXES, Row, Table
 
@@ -54,14 +55,13 @@ def read_predictions(
     return _tabled(rows, questions)
 
 
-def check_destination(file: str, questions: Sequence[Question]) -> None:
+def check_destination(
+    file: str, questions: Sequence[Question], inputs: Sequence[str | os.PathLike[str] | None] = ()
+) -> None:
     """Make sure, before any work, that `write_predictions` can write there."""
     submission = _submission(questions)
     suffixes = [submission.suffix] if submission else [*_DELIMITERS, ".json", ".jsonl"]
-    if is_url(file) or suffix(file) not in suffixes:
-        raise UsageError(f"--save-predictions needs a local {' or '.join(suffixes)} file, not {redact(file)}")
-    if Path(file).is_dir() or not os.access(Path(file).parent, os.W_OK):
-        raise UsageError(f"cannot write {file}: it must be a file in a writable folder that exists")
+    check_output("--save-predictions", file, suffixes, inputs)
 
 
 def write_predictions(file: str, questions: Sequence[Question], predictions: Sequence[Predicted]) -> None:
@@ -98,17 +98,21 @@ def _as_table(answered: Answered, kind: str) -> str:
     writer.writerow(records[0])
     for record in records:
         cells = (cell if isinstance(cell, str) else json.dumps(cell) for cell in record.values())
-        writer.writerow(f"'{cell}" if _FORMULA.match(cell) else cell for cell in cells)
+        writer.writerow(map(guarded, cells))
     return text.getvalue()
 
 
+def guarded(cell: str) -> str:
+    """Text that no spreadsheet takes for a formula."""
+    return f"'{cell}" if _FORMULA.match(cell) else cell
+
+
+def unguarded(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
 def _cell(row: Row, column: str) -> str:
-    """The cell without the apostrophe that kept it from being a formula."""
-    cell = row[column]
-    guarded = (
-        cell.startswith("'") and _FORMULA.match(cell) and suffix(row.table.location) not in JSON_SUFFIXES
-    )
-    return cell[1:] if guarded else cell
+    return row[column] if suffix(row.table.location) in JSON_SUFFIXES else unguarded(row[column])
 
 
 def _official(submission: Submission, row: Row | None, question: Question) -> Predicted:

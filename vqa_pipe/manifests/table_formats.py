@@ -43,7 +43,7 @@ def fault(location: str, number: int, cause: str, unit: str = "line") -> VqaPipe
 
 def read_text(location: str) -> str:
     """A UTF-8 file's text, with every line ending as a line feed. A `.gz` file is unpacked."""
-    with _opened(location) as file:
+    with opened(location) as file:
         data = gzip.GzipFile(fileobj=file).read(MAX_BYTES + 1) if suffix(location) == ".gz" else file.read()
     _check_size(location, len(data))
     advice = "this is not UTF-8 text; save the file as UTF-8 (in a spreadsheet, as 'CSV UTF-8')"
@@ -159,7 +159,7 @@ def parquet_grid(location: str) -> Grid:
     except ImportError:
         raise UsageError(f"reading {redact(location)} needs pyarrow: pip install pyarrow") from None
 
-    with _opened(location) as file:
+    with opened(location) as file:
         table = parquet.ParquetFile(file).read()
 
     def rows() -> Iterator[tuple[int, list[str]]]:
@@ -206,7 +206,7 @@ def _check_size(location: str, size: int) -> None:
 
 
 @contextmanager
-def _opened(location: str) -> Iterator[IO[bytes]]:
+def opened(location: str) -> Iterator[IO[bytes]]:
     try:
         if is_url(location):
             fs, path = filesystem(location)

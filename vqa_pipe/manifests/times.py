@@ -17,13 +17,13 @@ _THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
 
 def span_of(row: Row) -> tuple[float | None, float | None]:
     """The row's start and end in seconds, each None where it is left open."""
-    start, end = _seconds(row, "start"), _seconds(row, "end")
+    start, end = seconds_in(row, "start"), seconds_in(row, "end")
     if end is not None and end <= (start or 0):
         raise row.error(f"the end, {row['end']}, is not after the start, {row['start'] or 0}")
     return start, end
 
 
-def _seconds(row: Row, column: str) -> float | None:
+def seconds_in(row: Row, column: str) -> float | None:
     cell = row[column].lower()
     if cell in _NO_TIME:
         return None

@@ -8,6 +8,7 @@ from typing import Any, Protocol, overload
 import numpy as np
 
 from vqa_pipe.errors import MissingStreamError
+from vqa_pipe.manifests.tube import Boxes, Tube
 
 
 class Rows(Protocol):
@@ -26,8 +27,9 @@ class Stream:
     | kind    | arrays                                                                                   |
     | frames  | times (T,), source_times (T,), features (T, D)                                           |
     | regions | times (R,), source_times (R,), ends (R,), boxes (N, 4), scores, labels, features (N, D)  |
-    | motion  | spans (C, 2), features (C, D)                                                            |
+    | motion  | spans (C, 2), features (C, D) and, on request, grid (C, T', H, W, D')                    |
     | events  | spans (M, 2) and, given regions, objects (M, 3), weights (N,) and pooled (R, D)          |
+    | tubes   | tubes (K,), labels (K,), times (K,), boxes (K, 4), scores (K,)                           |
 
     Row r of a regions stream owns regions `ends[r - 1]:ends[r]`, best score first.
     """
@@ -85,9 +87,14 @@ class Regions(Sequence[FrameRegions]):
         return FrameRegions(labels, self.boxes[rows], self.scores[rows], rows, self.stream)
 
 
+def how_to_add_grid(model: str = "MODEL") -> str:
+    options = f"--regions none --frames none --motion {model} --motion-grid --motion-as grid"
+    return f"run `vqa-pipe extract VIDEOS {options}`"
+
+
 @dataclass(frozen=True, repr=False)
 class Video:
-    """`streams` maps a kind (frames, regions, motion, events) to its stream, where the video has one."""
+    """`streams` maps a kind (frames, regions, motion, events, tubes) to its stream, where the video has one."""
 
     video_id: str
     duration: float  # seconds; 0 for a still image
@@ -97,7 +104,7 @@ class Video:
 
     def stream(self, kind: str) -> Stream:
         if kind not in self.streams:
-            command = "segment" if kind == "events" else f"extract --{kind} MODEL"
+            command = {"events": "segment", "tubes": "detect RUN --keep"}.get(kind, f"extract --{kind} MODEL")
             raise MissingStreamError(f"video {self.video_id!r} has no {kind}; run `vqa-pipe {command}`")
         return self.streams[kind]
 
@@ -129,6 +136,21 @@ class Video:
     def motion_spans(self) -> np.ndarray:
         """(C, 2) each window's start and end in seconds."""
         return self.stream("motion").read("spans")
+
+    @property
+    def grid(self) -> Rows:
+        """(C, T', H, W, D') float16: each window's cells, over the whole picture. Slice it to read some."""
+        if "motion" not in self.streams or "grid" not in self.streams["motion"].arrays:
+            raise MissingStreamError(f"video {self.video_id!r} has no grid; {how_to_add_grid()}")
+        return self.streams["motion"].arrays["grid"]
+
+    @cached_property
+    def tubes(self) -> list[Tube]:
+        """The actions that `detect --keep` found, in order of their starts."""
+        stream = self.stream("tubes")
+        rows = Boxes(*map(stream.read, Boxes._fields))
+        rows = rows._replace(labels=np.array(stream.recipe["labels"], object)[rows.labels])
+        return sorted(rows.each_tube(), key=lambda tube: tube.start)
 
     @cached_property
     def events(self) -> np.ndarray:

@@ -46,7 +46,7 @@ def read(file: QaFile) -> list[Question]:
             video_id=as_id(row.filled("video_id")),
             text=wording(row.filled("question")),
             answer=wording(row["answer"]) or None,
-            split=_split(row),
+            split=split_of(row),
             type=row["type"] or None,
             choices=choices_of(row, columns),
             recording=row["recording"] or None,
@@ -76,7 +76,7 @@ def read(file: QaFile) -> list[Question]:
     ]
 
 
-def _split(row: Row) -> str | None:
+def split_of(row: Row) -> str | None:
     cell = row["split"]
     if cell and not split_named(cell):
         raise row.error(f"unknown split {cell!r}; write train, val or test, or leave it empty")

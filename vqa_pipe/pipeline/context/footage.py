@@ -1,7 +1,7 @@
 """The pictures of a stored video, from the file that it was extracted from."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from contextlib import closing
 from typing import Any
 
@@ -11,7 +11,7 @@ from vqa_pipe.errors import VideoError, VqaPipeError
 from vqa_pipe.extractors import cache
 from vqa_pipe.manifests.clip import Clip
 from vqa_pipe.pipeline.decoding.identity import fingerprint
-from vqa_pipe.pipeline.decoding.sampling import sample_frames
+from vqa_pipe.pipeline.decoding.sampling import Frame, sample_frames
 from vqa_pipe.pipeline.store.part import Source
 from vqa_pipe.pipeline.store.reader import Store
 
@@ -30,21 +30,22 @@ class Footage:
         key = [self._fingerprint, seconds, recipe]
         return cache.remembered("pictures", key, lambda: describe(self._picture(seconds)))
 
-    def _picture(self, seconds: float) -> np.ndarray:
+    def frames(self, fps: float, start: float = 0.0) -> Generator[Frame, None, None]:
         clip = self._clip
         try:
             if fingerprint(clip) != self._fingerprint:
                 raise VideoError("changed", f"{clip.path} is not what its features were made from")
-            frames = sample_frames(
-                clip.path, start=clip.start + seconds, end=clip.end, image_fps=clip.image_fps
+            yield from sample_frames(
+                clip.path, fps, start=clip.start + start, end=clip.end, image_fps=clip.image_fps
             )
-            with closing(frames):
-                return next(frames).rgb
         except VideoError as error:
             raise VqaPipeError(
-                f"cannot look at video {clip.video_id!r} for captions or faces ({error}); run "
-                "`vqa-pipe extract` on it where it now lies"
+                f"cannot look at video {clip.video_id!r} ({error}); run `vqa-pipe extract` on it where it now lies"
             ) from None
+
+    def _picture(self, seconds: float) -> np.ndarray:
+        with closing(self.frames(4, seconds)) as frames:
+            return next(frames).rgb
 
 
 def _clip_of(source: Source) -> Clip:

@@ -9,7 +9,7 @@ from vqa_pipe.errors import UsageError
 from vqa_pipe.extractors.catalog import PRESETS
 from vqa_pipe.extractors.contract import Choice, Kind
 from vqa_pipe.pipeline.store.nodes import INDEX
-from vqa_pipe.pipeline.store.part import NOTES, STREAM_NAME
+from vqa_pipe.pipeline.store.part import DERIVED_KINDS, NOTES, STREAM_NAME
 
 MAX_FPS = 240
 
@@ -49,7 +49,7 @@ def choose_streams(
         if model is None or model.lower() == "none":
             continue
         taken = {INDEX, NOTES, *choices, *(other for other, *_ in wanted if other != kind)}
-        if not STREAM_NAME.fullmatch(name) or name in taken or name.startswith("events"):
+        if not STREAM_NAME.fullmatch(name) or name in taken or name.startswith(DERIVED_KINDS):
             raise UsageError(
                 f"--{kind}-as needs a new name of lower-case letters, digits, - and _, not {name!r}"
             )

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from vqa_pipe.errors import UsageError
 from vqa_pipe.pipeline.importing.contract import Collection, Incoming
 from vqa_pipe.pipeline.store.index import Index
-from vqa_pipe.pipeline.store.part import Source
+from vqa_pipe.pipeline.store.part import DERIVED_KINDS, Source
 
 DURATION_TOLERANCE = 1.0  # seconds, or two rows if that is more
 
@@ -37,7 +37,7 @@ class Plan:
 
 
 def make_plan(index: Index, stream: str, features: Collection, damaged: set[str], replace: bool) -> Plan:
-    others = [name for name in index.streams if name != stream and index.kind(name) != "events"]
+    others = [name for name in index.streams if name != stream and index.kind(name) not in DERIVED_KINDS]
     tolerance = max(DURATION_TOLERANCE, 2 / (features.fps or 2))
     plan = Plan()
     for video in features.videos:

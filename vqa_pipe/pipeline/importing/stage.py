@@ -22,7 +22,7 @@ from vqa_pipe.pipeline.store import upkeep
 from vqa_pipe.pipeline.store.damage import find_damage
 from vqa_pipe.pipeline.store.index import Index
 from vqa_pipe.pipeline.store.nodes import DEFAULT_STORE, INDEX, Location, find_store
-from vqa_pipe.pipeline.store.part import NOTES, STREAM_NAME, Source, Target
+from vqa_pipe.pipeline.store.part import DERIVED_KINDS, NOTES, STREAM_NAME, Source, Target
 from vqa_pipe.pipeline.store.writer import write_notes
 
 # Each has FILE_NAME, a pattern, and `open_features`, a context manager from a `Request` to a `Collection`.
@@ -127,7 +127,7 @@ def _check_options(stream: str, image_fps: float | None, frame_size: tuple[int, 
     if (
         not STREAM_NAME.fullmatch(stream)
         or stream in (INDEX, NOTES, "frames", "motion")
-        or stream.startswith("events")
+        or stream.startswith(DERIVED_KINDS)
     ):
         raise UsageError(
             f"--regions-as needs a new name of lower-case letters, digits, - and _, not {stream!r}"

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from vqa_pipe.errors import UsageError, VqaPipeError
 from vqa_pipe.heads.run import RunRecord, read_run
+from vqa_pipe.heads.settings import TUBER
 from vqa_pipe.manifests.choices import wording
 from vqa_pipe.manifests.clip import Clip
 from vqa_pipe.manifests.locations import absolute, as_id, is_url, redact
@@ -17,6 +18,7 @@ from vqa_pipe.manifests.video import Video
 from vqa_pipe.pipeline.qa.pinning import blank_videos, open_for, pinned_features
 from vqa_pipe.pipeline.store.index import Index
 from vqa_pipe.pipeline.store.nodes import DEFAULT_STORE, Location, find_store
+from vqa_pipe.pipeline.store.reader import Store
 
 if TYPE_CHECKING:
     from vqa_pipe.heads.answering import Answer
@@ -37,7 +39,7 @@ def ask(
 
     `head_settings` may replace the run's sources of knowledge, subtitles and the like.
     """
-    record, video = read_run(Path(run)), os.fspath(video)
+    record, video = read_qa_run(Path(run)), os.fspath(video)
     if not question.strip():
         raise UsageError("the question is empty")
     asked, sources = (
@@ -52,16 +54,23 @@ def ask(
     video = video if is_file else as_id(video)
     with tempfile.TemporaryDirectory(prefix="vqa-pipe-ask-") as scratch:
         if is_file:
-            _extract_as_in_run(record, video, scratch, device, weights)
+            extract_as_in_run(record, Clip(video, absolute(video)), scratch, device, weights)
         videos = open_for(record, scratch if is_file else store)
         if not is_file and video not in videos:
-            why = (
-                f"it failed ({videos.failures[video]})"
-                if video in videos.failures
-                else "no file has that name"
-            )
-            raise VqaPipeError(f"{redact(os.fspath(store))} has no video {video!r}, and {why}")
+            raise absent_video(videos, video)
         return _answer(run, device, sources, replace(asked, video_id=video), videos)
+
+
+def read_qa_run(run: Path) -> RunRecord:
+    record = read_run(run)
+    if record.settings.head == TUBER:
+        raise UsageError(f"the run {run} finds action tubes and answers no questions; use `vqa-pipe detect`")
+    return record
+
+
+def absent_video(store: Store, video: str) -> VqaPipeError:
+    why = f"it failed ({store.failures[video]})" if video in store.failures else "no file has that name"
+    return VqaPipeError(f"{store.index.folder} has no video {video!r}, and {why}")
 
 
 def _answer(
@@ -76,8 +85,8 @@ def _answer(
     return answer
 
 
-def _extract_as_in_run(
-    record: RunRecord, file: str, store: str, device: str, weights: Location | None
+def extract_as_in_run(
+    record: RunRecord, clip: Clip, store: Location, device: str, weights: Location | None
 ) -> None:
     from vqa_pipe.pipeline.extraction.options import from_options
     from vqa_pipe.pipeline.extraction.stage import Execution, extract_clips
@@ -85,7 +94,7 @@ def _extract_as_in_run(
 
     if any("imported" in stream["recipe"] for stream in pinned_features(record).values()):
         raise VqaPipeError(
-            f"the run was trained on imported features, which vqa-pipe cannot compute for {redact(file)}; "
+            f"the run was trained on imported features, which vqa-pipe cannot compute for {redact(clip.video_id)}; "
             "add that video's features with `vqa-pipe import`, and ask by its id"
         )
     events = record.features.get("events")
@@ -93,8 +102,7 @@ def _extract_as_in_run(
     choices = {each["stream"]: from_options(each["options"]) for each in needed if each is not events}
     if weights is not None:
         choices = {name: replace(choice, weights_dir=os.fspath(weights)) for name, choice in choices.items()}
-    clip = Clip(file, absolute(file))
     for reason in extract_clips([clip], store, choices, Execution(device=device)).failed.values():
         raise VqaPipeError(reason)
     if events:
-        segment_again(Index(find_store(store)), events["recipe"], events["options"], [file])
+        segment_again(Index(find_store(store)), events["recipe"], events["options"], [clip.video_id])

@@ -19,7 +19,7 @@ from vqa_pipe.pipeline.qa.training import open_streams, train_on
 from vqa_pipe.pipeline.store.nodes import DEFAULT_STORE, Location
 
 if TYPE_CHECKING:
-    from vqa_pipe.heads.trainer import Epoch
+    from vqa_pipe.heads.epochs import Epoch
 
 log = logging.getLogger(__name__)
 

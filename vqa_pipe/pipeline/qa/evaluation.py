@@ -11,8 +11,9 @@ from typing import Any
 
 from vqa_pipe.errors import UsageError, VqaPipeError
 from vqa_pipe.heads.metrics import Metric, Scores, metric_of, true_answer
-from vqa_pipe.heads.run import RunRecord, read_run
+from vqa_pipe.heads.run import RunRecord
 from vqa_pipe.manifests import envqa
+from vqa_pipe.manifests.actions.reading import tubes_in
 from vqa_pipe.manifests.datasets import DATASETS
 from vqa_pipe.manifests.datasets.files import file_beside
 from vqa_pipe.manifests.locations import redact
@@ -20,6 +21,8 @@ from vqa_pipe.manifests.matching import find_videos
 from vqa_pipe.manifests.predictions import check_destination, read_predictions, write_predictions
 from vqa_pipe.manifests.question import Predicted, Question, split_named
 from vqa_pipe.manifests.questions import column_of, read_question_set, read_questions
+from vqa_pipe.pipeline.actions.evaluation import evaluate_tubes
+from vqa_pipe.pipeline.qa.asking import read_qa_run
 from vqa_pipe.pipeline.qa.pinning import blank_videos, open_for, pinned_features
 from vqa_pipe.pipeline.store.nodes import DEFAULT_STORE, Location
 
@@ -49,11 +52,15 @@ def evaluate(
     seed: int = 0,
     device: str = "auto",
     head_settings: Mapping[str, str] | None = None,
+    label_map: Location | None = None,
+    exclude: Location | None = None,
+    fold: int | None = None,
 ) -> dict[str, Any]:
     """Score a run or a predictions file on one split: by default test, or the only one that there is.
 
     The result is what `--json` prints. Its "score" is None if predictions were saved for questions
     that have no answers. `head_settings` may replace the run's sources of knowledge, subtitles and the like.
+    If `qa` holds action tubes, they are scored by mAP; see `read_tubes` for the options that go with them.
     """
     if (run is None) == (predictions is None):
         raise UsageError("give either --run or --predictions")
@@ -62,13 +69,25 @@ def evaluate(
     if seed < 0:
         raise UsageError(f"--seed must be 0 or more, not {seed}")
     qa = os.fspath(qa)
+    if tubes := tubes_in(qa, format, False, label_map=label_map, exclude=exclude, fold=fold):
+        if by or head_settings:
+            raise UsageError(f"--by and --set go with questions, and {redact(qa)} holds action tubes")
+        return evaluate_tubes(
+            tubes,
+            store,
+            run=run,
+            predictions=predictions,
+            split=split,
+            save_predictions=save_predictions,
+            device=device,
+        )
     found = read_question_set(qa, format, need_answers=save_predictions is None)
     table = found.questions
     split, questions = _choose_split(qa, table, split or _default_split(table, save_predictions is None))
     scored = [at for at, question in enumerate(questions) if question.answer is not None]
     columns = {name: column_of(questions, name) for name in ([by] if isinstance(by, str) else by)}
     if save_predictions is not None:
-        _check_saving(os.fspath(save_predictions), questions, [*found.files, predictions])
+        check_destination(os.fspath(save_predictions), questions, [*found.files, predictions])
     elif not scored:
         where = "" if split == "all" else f" in its {split} split"
         raise VqaPipeError(f"{redact(qa)} has no answers to score{where}; --save-predictions FILE needs none")
@@ -135,16 +154,10 @@ def _choose_split(qa: str, table: list[Question], split: str) -> tuple[str, list
     return split, questions
 
 
-def _check_saving(file: str, questions: Sequence[Question], inputs: Sequence[Location | None]) -> None:
-    check_destination(file, questions)
-    if Path(file).resolve() in (Path(each).resolve() for each in inputs if each):
-        raise UsageError(f"--save-predictions would overwrite {file}, which is being read; name another file")
-
-
 def _answer(
     run: Path, store: Location, questions: Sequence[Question], device: str, sources: Mapping[str, str]
 ) -> _Answers:
-    record = read_run(run)
+    record = read_qa_run(run)
     stored = open_for(record, store) if record.features else blank_videos(questions)
     questions = find_videos(questions, stored)
     asked = Counter(question.video_id for question in questions)

@@ -9,7 +9,7 @@ import numpy as np
 from vqa_pipe.errors import VqaPipeError
 from vqa_pipe.heads.run import RunRecord
 from vqa_pipe.manifests.question import Question
-from vqa_pipe.manifests.video import Stream, Video
+from vqa_pipe.manifests.video import Stream, Video, how_to_add_grid
 from vqa_pipe.pipeline.store.index import Index
 from vqa_pipe.pipeline.store.nodes import Location, find_store
 from vqa_pipe.pipeline.store.part import differences
@@ -23,7 +23,7 @@ def pin_features(store: Store) -> dict[str, Any]:
         part = store.index.streams[stream]
         return {"stream": stream, "recipe": part.recipe, "options": part.options}
 
-    features = {kind: pin(stream) for kind, stream in store.streams.items()}
+    features = {kind: pin(stream) for kind, stream in store.streams.items() if kind != "tubes"}
     if events := features.get("events"):
         events["inputs"] = {kind: pin(stream) for kind, stream in events["options"].items() if stream}
     return features
@@ -62,6 +62,8 @@ def _way_out(index: Index, kind: str, pinned: Mapping[str, Any]) -> str:
         }
         options = " ".join(f"--{name.replace('_', '-')} {value}" for name, value in settings.items())
         return f"run `vqa-pipe segment {options}`"
+    if recipe.get("grid") and not any(part.recipe.get("grid") for part in index.streams.values()):
+        return f"it has no grid; {how_to_add_grid(pinned['options']['model'])}"
     if stored := index.streams.get(pinned["stream"]):
         return f"in the store, {differences(stored.recipe, recipe)}"
     return f"run `vqa-pipe extract --{kind} {pinned['options']['model']}`"

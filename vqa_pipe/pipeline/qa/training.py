@@ -7,15 +7,17 @@ from typing import TYPE_CHECKING, Any
 
 from vqa_pipe.errors import UsageError
 from vqa_pipe.heads.run import RunRecord
-from vqa_pipe.heads.settings import STREAM_KINDS, TrainSettings
+from vqa_pipe.heads.settings import STREAM_KINDS, TUBER, TrainSettings
+from vqa_pipe.manifests.actions.reading import tubes_in
 from vqa_pipe.manifests.matching import find_videos
 from vqa_pipe.manifests.questions import Question, read_questions
+from vqa_pipe.pipeline.actions.training import train_on_tubes
 from vqa_pipe.pipeline.qa.pinning import blank_videos, pin_features
 from vqa_pipe.pipeline.store.nodes import DEFAULT_STORE, Location
 from vqa_pipe.pipeline.store.reader import Store, open_store
 
 if TYPE_CHECKING:
-    from vqa_pipe.heads.trainer import Epoch
+    from vqa_pipe.heads.epochs import Epoch
 
 
 def train(
@@ -25,10 +27,20 @@ def train(
     *,
     format: str | None = None,
     read: Mapping[str, str] | None = None,
+    label_map: Location | None = None,
+    exclude: Location | None = None,
+    fold: int | None = None,
     on_epoch: Callable[["Epoch"], None] | None = None,
     **settings: Any,
 ) -> RunRecord:
-    """Fit a head with `settings` (see `TrainSettings`). `read` names the stream to use for a kind."""
+    """Fit a head with `settings` (see `TrainSettings`). `read` names the stream to use for a kind.
+
+    If `qa` holds action tubes, the head is TubeR; see `read_tubes` for the options that go with them.
+    """
+    is_tuber = settings.get("head") == TUBER
+    if tubes := tubes_in(qa, format, is_tuber, label_map=label_map, exclude=exclude, fold=fold):
+        chosen = TrainSettings(**{"head": TUBER} | settings)
+        return train_on_tubes(tubes, Path(out), store, read or {}, chosen, on_epoch)
     chosen = TrainSettings(**settings)
     questions = read_questions(os.fspath(qa), format)
     return train_on(questions, open_streams(store, read, [chosen]), Path(out), chosen, on_epoch)

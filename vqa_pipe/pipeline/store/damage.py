@@ -24,7 +24,8 @@ THREADS = 8  # the work is waiting for a disk or a network
 ALIGNED: dict[str, list[tuple[str, ...]]] = {
     "frames": [("times", "source_times", "features")],
     "regions": [("times", "source_times", "ends"), ("boxes", "scores", "labels", "features")],
-    "motion": [("spans", "features")],
+    "motion": [("spans", "features", "grid")],
+    "tubes": [("tubes", "labels", "times", "boxes", "scores")],
 }
 
 
@@ -92,7 +93,7 @@ def _problems(folder: Folder, part: Part, live: list[int]) -> dict[str, list[int
             elif file != METADATA and not _is_finite(content, layout, int(file.split(".")[1])):
                 problems[f"{key} holds values that are not finite"] = positions
     for names in ALIGNED.get(part.recipe.get("kind", ""), ()):
-        ranges = [layouts[name].ranges for name in names]
+        ranges = [layouts[name].ranges for name in names if name in layouts]
         if uneven := [at for at in live if len({each[at][1] - each[at][0] for each in ranges}) > 1]:
             problems[f"{part.key}: {', '.join(names)} differ in length"] = uneven
     return problems

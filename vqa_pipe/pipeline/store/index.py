@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 from vqa_pipe.pipeline.store.folder import Folder
 from vqa_pipe.pipeline.store.nodes import INDEX, METADATA
 from vqa_pipe.pipeline.store.part import (
+    DERIVED_KINDS,
     NOTES,
     PART_NAME,
     STREAM_NAME,
@@ -88,14 +89,14 @@ class Index:
         return None if number is None else self._entry(number)
 
     def current(self, stream: str, video_id: str) -> Entry | None:
-        """The rows that readers get: of the source as it now is and, for events, of its present regions."""
+        """The rows that readers get: of the source as it now is and, if derived, of its present basis."""
         entry = self.latest(stream, video_id)
         content = self._content.get(video_id)
         if entry is None or content is None or entry.fingerprint != self._entry(content).fingerprint:
             return None
         if basis := entry.part.value("basis", entry.position):
-            regions = self.latest(basis.partition("/")[0], video_id)
-            return entry if regions and regions.part.key == basis else None
+            below = self.latest(basis.partition("/")[0], video_id)
+            return entry if below and below.part.key == basis else None
         return entry
 
     def live_entries(self, part: Part) -> Iterator[Entry]:
@@ -120,7 +121,7 @@ class Index:
             self.streams[part.stream] = part
             numbered = dict(entries)
             self._latest.setdefault(part.stream, {}).update(numbered)
-            if part.recipe["kind"] != "events":
+            if part.recipe["kind"] not in DERIVED_KINDS:
                 self._content.update(numbered)
                 for video_id in self._failures.keys() & part.ids if self._failures else ():
                     del self._failures[video_id]

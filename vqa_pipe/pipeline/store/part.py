@@ -18,6 +18,7 @@ from vqa_pipe.pipeline.store.folder import FileInfo, Folder
 from vqa_pipe.pipeline.store.nodes import METADATA, encode_node, read_node
 
 NOTES = "notes"  # the stream without arrays: failures, moves, and which segmentation is the default
+DERIVED_KINDS = ("events", "tubes")  # made from other streams, and named KIND-HASH
 STREAM_NAME = re.compile(r"[a-z][a-z0-9_-]{0,63}")
 PART_NAME = re.compile(r"[0-9a-f]{16}-[0-9a-f]{8}-\d{1,9}-[0-9a-f]{6}")
 
@@ -31,7 +32,7 @@ class Source(NamedTuple):
     stamp: str = ""
     duration: float = 0.0
     clock: str = "timestamps"
-    basis: str = ""  # for events: the key of the part that holds the regions they came from
+    basis: str = ""  # for events and tubes: the key of the part that holds the rows they came from
     cause: str = ""  # why the video failed
     detail: str = ""
 

@@ -9,7 +9,7 @@ from vqa_pipe.pipeline.store.arrays import Layout, StoredRows, damaged
 from vqa_pipe.pipeline.store.folder import Folder
 from vqa_pipe.pipeline.store.index import Entry, Index
 from vqa_pipe.pipeline.store.nodes import DEFAULT_STORE, METADATA, Location, find_store
-from vqa_pipe.pipeline.store.part import read_record
+from vqa_pipe.pipeline.store.part import DERIVED_KINDS, read_record
 
 EXTRACTED_KINDS = ("regions", "frames", "motion")
 
@@ -86,23 +86,28 @@ def open_store(
     frames: str | None = None,
     motion: str | None = None,
     events: str | None = None,
+    tubes: str | None = None,
 ) -> Store:
     """Open a folder or URL for reading.
 
     Where it holds several streams of one kind, the keyword arguments name the one to read. The default is
-    the stream named after its kind, else the first that was written; for events, the latest `segment`.
+    the stream named after its kind, else the first that was written; for events, the latest `segment`;
+    for tubes, the latest `detect --keep`.
     """
-    names = {"regions": regions, "frames": frames, "motion": motion, "events": events}
+    names = {"regions": regions, "frames": frames, "motion": motion, "events": events, "tubes": tubes}
     return Store(Index(find_store(location)), names)
 
 
 def choose_streams(index: Index, names: Mapping[str, str | None]) -> dict[str, str]:
     chosen: dict[str, str] = {}
-    for kind in (*EXTRACTED_KINDS, "events"):
+    for kind in (*EXTRACTED_KINDS, *DERIVED_KINDS):
         offered = [stream for stream in index.streams if index.kind(stream) == kind]
         if kind == "events":  # focal weights fit only the regions that they were computed from
             fitting = (None, chosen.get("regions"))
             offered = [stream for stream in offered if index.streams[stream].options["regions"] in fitting]
+        if kind == "tubes":
+            offered.sort(key=lambda stream: (index.streams[stream].generation, index.streams[stream].name))
+            offered.reverse()
         preferred = reversed(index.segmentations) if kind == "events" else [kind]
         name = names.get(kind) or next(
             (stream for stream in [*preferred, *offered] if stream in offered), None

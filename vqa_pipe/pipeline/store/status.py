@@ -5,6 +5,7 @@ from typing import Any
 
 from vqa_pipe.pipeline.store.index import Index
 from vqa_pipe.pipeline.store.nodes import DEFAULT_STORE, FORMAT_VERSION, Location, find_store
+from vqa_pipe.pipeline.store.part import DERIVED_KINDS
 
 
 def status(store: Location = DEFAULT_STORE) -> dict[str, Any]:
@@ -23,7 +24,7 @@ def status(store: Location = DEFAULT_STORE) -> dict[str, Any]:
         stream["parts"] += 1
         if part.made_with not in stream["made_with"]:
             stream["made_with"].append(part.made_with)
-        for entry in live if part.recipe["kind"] != "events" else ():
+        for entry in live if part.recipe["kind"] not in DERIVED_KINDS else ():
             durations[part.ids[entry.position]] = part.value("duration", entry.position)
             stream_counts[part.ids[entry.position]] += 1
 
@@ -32,7 +33,7 @@ def status(store: Location = DEFAULT_STORE) -> dict[str, Any]:
     for video_id, failure in sorted(failures.items()):
         causes[failure.cause][video_id] = failure.detail
     done = durations.keys() - failures.keys()
-    extracted = sum(index.kind(name) != "events" for name in streams)
+    extracted = sum(index.kind(name) not in DERIVED_KINDS for name in streams)
     return {
         "store": str(index.folder),
         "format": FORMAT_VERSION,

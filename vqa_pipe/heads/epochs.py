@@ -1,0 +1,140 @@
+"""The loop of epochs that every training goes through: learn, validate, keep the best, and checkpoint."""
+
+import logging
+import math
+import random
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+import torch
+
+from vqa_pipe.errors import VqaPipeError
+from vqa_pipe.heads import resuming
+from vqa_pipe.heads.devices import seeded
+from vqa_pipe.heads.optimiser import Optimiser
+from vqa_pipe.heads.run import RunRecord, read_run, write_run
+from vqa_pipe.heads.settings import TrainSettings
+from vqa_pipe.heads.stopping import EarlyStopping
+
+log = logging.getLogger(__name__)
+
+Validation = tuple[float | None, dict[str, float], float | None]  # as an `Epoch` holds them
+
+
+@dataclass(frozen=True)
+class Epoch:
+    """The validation figures are in percent, and None where there is nothing to validate on."""
+
+    number: int  # from 1
+    loss: float
+    validation_score: float | None
+    validation_by_type: Mapping[str, float]
+    validation_merit: float | None  # see `EarlyStopping`
+    kept: bool  # these weights are saved, unless a later epoch is kept too
+
+
+class Training(ABC):
+    """An epoch's randomness comes from the seed and its number alone, so resuming repeats it exactly."""
+
+    def __init__(
+        self,
+        settings: TrainSettings,
+        optimiser: Optimiser[Any],
+        device: torch.device,
+        checkpoint: resuming.Checkpoint | None,
+        *,
+        validation_size: int,
+        learns: bool = True,
+    ) -> None:
+        self._settings, self._optimiser, self._device, self._learns = settings, optimiser, device, learns
+        self._stopping = EarlyStopping(validation_size, settings.patience)
+        self.history: list[Epoch] = []
+        self.kept = b""  # the weights to save
+        if checkpoint:
+            self._optimiser.restore(checkpoint.state)
+            self.history, self.kept = [Epoch(**each) for each in checkpoint.history], checkpoint.kept
+            for epoch in self.history:
+                self._stopping.keeps(epoch.validation_merit)
+
+    @property
+    def is_over(self) -> bool:
+        return self._stopping.exhausted or len(self.history) >= (self._settings.epochs if self._learns else 1)
+
+    def run_epoch(self) -> Epoch:
+        number = len(self.history) + 1
+        loss = self._learn(random.Random(f"{self._settings.seed}/{number}")) if self._learns else 0.0
+        if not math.isfinite(loss):
+            raise VqaPipeError(
+                f"the loss became {loss} in epoch {number}; lower --learning-rate, and check that the "
+                "features are finite"
+            )
+        overall, by_type, merit = self._validate()
+        epoch = Epoch(number, loss, overall, by_type, merit, self._stopping.keeps(merit))
+        self.history.append(epoch)
+        if epoch.kept:
+            weights = self._optimiser.averaged.state_dict()
+            self.kept = safetensors.torch.save(
+                {name: each.cpu().contiguous() for name, each in weights.items()}
+            )
+        return epoch
+
+    def checkpoint(self) -> resuming.Checkpoint:
+        return resuming.Checkpoint(list(map(asdict, self.history)), self._optimiser.state(), self.kept)
+
+    def metrics(self) -> dict[str, Any]:
+        best = [epoch for epoch in self.history if epoch.kept][-1]
+        return {
+            "best_epoch": best.number,
+            "validation_score": best.validation_score,
+            "validation_by_type": best.validation_by_type,
+            **self._counts(),
+            "history": [asdict(epoch) for epoch in self.history],
+        }
+
+    def files(self) -> Mapping[str, bytes]:
+        """What the run keeps beside its weights."""
+        return {}
+
+    def _learn(self, rng: random.Random) -> float:
+        with seeded(rng.getrandbits(63), self._device):
+            losses = [self._optimiser.step(batch) for batch in self._batches(rng)]
+        return torch.stack(losses).mean().item()
+
+    @abstractmethod
+    def _batches(self, rng: random.Random) -> Iterable[object]:
+        """One epoch's."""
+
+    @abstractmethod
+    def _validate(self) -> Validation: ...
+
+    @abstractmethod
+    def _counts(self) -> dict[str, Any]:
+        """For the run's metrics: what was trained and validated on."""
+
+
+def run_epochs(
+    out: Path,
+    planned: RunRecord,
+    start: Callable[[resuming.Checkpoint | None], Training],
+    on_epoch: Callable[[Epoch], None] | None,
+) -> RunRecord:
+    """If `out` holds this same training, it goes on from its last epoch, or is returned if it is finished."""
+    with resuming.claimed(out):
+        if finished := resuming.finished_run(out, planned):
+            log.info("%s is already trained", out)
+            return finished
+        training = start(resuming.load_checkpoint(out, planned))
+        if training.history:
+            log.info("Going on from epoch %d in %s", len(training.history), out)
+        while not training.is_over:
+            epoch = training.run_epoch()
+            resuming.save_checkpoint(out, planned, training.checkpoint())
+            if on_epoch:
+                on_epoch(epoch)
+        write_run(out, replace(planned, metrics=training.metrics()), training.kept, training.files())
+        (out / resuming.CHECKPOINT).unlink()
+    return read_run(out)

@@ -1,0 +1,1 @@
+"""Files of action tubes: the benchmarks' annotations, the tube table, and detections."""

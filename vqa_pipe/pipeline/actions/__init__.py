@@ -1,0 +1,1 @@
+"""Action tubes over a store: training, scoring and detecting."""
