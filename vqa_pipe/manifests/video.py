@@ -94,7 +94,7 @@ def how_to_add_grid(model: str = "MODEL") -> str:
 
 @dataclass(frozen=True, repr=False)
 class Video:
-    """`streams` maps a kind (frames, regions, motion, events, tubes) to its stream, where the video has one."""
+    """`streams` maps a kind (frames, regions, motion, events, tubes) to its stream, if the video has one."""
 
     video_id: str
     duration: float  # seconds; 0 for a still image

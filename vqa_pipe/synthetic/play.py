@@ -23,7 +23,7 @@ PACE = (1.6, 2.6)  # pixels a frame
 JUMP = 0.22  # of a person's size
 EDGE = 36  # pixels that a person keeps from the sides
 NEAREST = 42  # and from another person
-# Each gait and direction, with odds that leave the actions about equally common once crowded plays are dropped.
+# The odds of each gait and direction. Walking's are high, since plays in which people collide are dropped.
 MOVES = {(WALKING, -1): 2.5, (WALKING, 1): 2.5, (SQUATTING, 0): 1, (WAVING, 0): 2, (JUMPING, 0): 2}
 
 

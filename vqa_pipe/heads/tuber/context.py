@@ -37,7 +37,7 @@ class LongTerm(nn.Module):
 
 
 class ContextHead(nn.Module):
-    """CA(tubelet, SA(context)) + tubelet. `prepare` is the self-attention, which every decoder layer shares."""
+    """CA(tubelet, SA(context)) + tubelet. `prepare` is the SA, which every decoder layer shares."""
 
     def __init__(self, settings: TubeSettings) -> None:
         super().__init__()

@@ -1,9 +1,9 @@
 """Tells the queries where to look. This is not in the paper.
 
 The paper's queries start from DETR's weights, and from nothing they need far more data than most users have
-to learn where a box lies. Here each cell of the grid says whether an actor covers it, and votes for that actor's
-box. Every cell is an example, so this is soon learnt. A query starts at a well-supported box, and reads the cells
-that agree with it. Boxes here are a centre and a size, and S is H x W.
+to learn where a box lies. Here each cell of the grid says whether an actor covers it, and votes for that
+actor's box. Every cell is an example, so this is soon learnt. A query starts at a well-supported box, and
+reads the cells that agree with it. Boxes here are a centre and a size, and S is H x W.
 """
 
 import math
@@ -77,7 +77,7 @@ def starting_boxes(votes: Votes, count: int) -> Tensor:
 
 
 class Poll(nn.Module):
-    """Each query weighs the cells of its frame, by their support, their agreement with it, and their content."""
+    """Each query weighs the cells of its frame by their support, agreement with it, and content."""
 
     def __init__(self, hidden: int) -> None:
         super().__init__()

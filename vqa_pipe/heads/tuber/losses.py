@@ -14,6 +14,7 @@ from vqa_pipe.heads.tuber.targets import Targets
 
 MIDDLE = 0.25  # of a box's size: the spread of the cells that should vote for it
 FAINTEST = 0.1  # a cell with less of a claim on a box is not taught it
+SUPPORT_WEIGHT = 20  # most cells are plainly nobody's, so their mean loss is small
 CLASS_COST = 1.0  # in matching; the boxes should decide, and classes only break near ties
 
 
@@ -53,12 +54,12 @@ class Loss:
         windows, tubelets, actors = self.match(guess, targets)
         ours, theirs, count = (windows, tubelets), (windows, actors), max(len(windows), 1)
 
+        # For single labels, these two sum to the cross-entropy over the classes and "no action".
         present = torch.zeros_like(guess.presence).index_put_(ours, torch.ones_like(windows).float())
         of_class = F.binary_cross_entropy_with_logits if settings.labels == "multi" else F.cross_entropy
-        classes = of_class(guess.classes[ours], targets.classes[theirs], reduction="sum") / count
-        loss = settings.class_weight * (
-            F.binary_cross_entropy_with_logits(guess.presence, present) + classes / 3
-        )
+        presence = F.binary_cross_entropy_with_logits(guess.presence, present, reduction="sum")
+        classes = of_class(guess.classes[ours], targets.classes[theirs], reduction="sum")
+        loss = settings.class_weight * (presence + classes) / present.numel()
 
         active = targets.active[theirs]
         boxed = active & targets.known[windows]
@@ -88,7 +89,7 @@ class Loss:
             as_tuple=True
         )
         errors = self._box_errors(corners(votes.boxes[taught]), truth[windows, owners[taught], frames])
-        return 5 * support + 0.25 * (errors * claims[taught]).sum() / claims[taught].sum().clamp(min=1)
+        return SUPPORT_WEIGHT * support + (errors * claims[taught]).sum() / claims[taught].sum().clamp(min=1)
 
 
 def probabilities(guess: Guess, settings: TubeSettings) -> Tensor:

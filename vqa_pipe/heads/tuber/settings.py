@@ -44,7 +44,7 @@ class TubeSettings(Settings):
     class_weight: float = bounded(5.0, 0)
     box_weight: float = bounded(2.0, 0)
     giou_weight: float = bounded(2.0, 0)
-    vote_weight: float = bounded(4.0, 0)
+    vote_weight: float = bounded(1.0, 0)
 
     max_gap: float = bounded(0.4, 0, 3600)  # seconds that a tube may go unseen
 

@@ -44,7 +44,7 @@ def train_tuber(
     features: Mapping[str, Any],
     on_epoch: Callable[[Epoch], None] | None = None,
 ) -> RunRecord:
-    """As `trainer.train`. The run's answers are the classes, and its context has their ids and the grid's shape."""
+    """As `trainer.train`. The run's answers are the classes; its context has their ids and the grid."""
     own, device = TubeSettings.parse(settings.head_settings), choose_device(settings.device)
     resuming.check_folder(out)
     classes = list(lessons.classes)

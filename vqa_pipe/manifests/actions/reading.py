@@ -52,7 +52,7 @@ def read_tubes(
 
 
 def tubes_in(location: Location, format: str | None, expected: bool, **options: Any) -> Annotations | None:
-    """None if the file is to be read as questions. It is not if tubes are `expected`, or `options` are set."""
+    """None if the file is to be read as questions, which `expected` or any of `options` rules out."""
     is_said = expected or format in FORMATS or any(value is not None for value in options.values())
     if is_said or (format is None and recognise(os.fspath(location))):
         return read_tubes(location, format, **options)

@@ -40,7 +40,8 @@ class Footage:
             )
         except VideoError as error:
             raise VqaPipeError(
-                f"cannot look at video {clip.video_id!r} ({error}); run `vqa-pipe extract` on it where it now lies"
+                f"cannot look at video {clip.video_id!r} ({error}); "
+                "run `vqa-pipe extract` on it where it now lies"
             ) from None
 
     def _picture(self, seconds: float) -> np.ndarray:

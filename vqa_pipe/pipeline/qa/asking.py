@@ -94,8 +94,8 @@ def extract_as_in_run(
 
     if any("imported" in stream["recipe"] for stream in pinned_features(record).values()):
         raise VqaPipeError(
-            f"the run was trained on imported features, which vqa-pipe cannot compute for {redact(clip.video_id)}; "
-            "add that video's features with `vqa-pipe import`, and ask by its id"
+            "the run was trained on imported features, which vqa-pipe cannot compute for "
+            f"{redact(clip.video_id)}; add that video's features with `vqa-pipe import`, and ask by its id"
         )
     events = record.features.get("events")
     needed = [*record.features.values(), *(events["inputs"].values() if events else ())]
