@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 import torch
@@ -63,6 +61,14 @@ def test_windows_without_actors_have_a_finite_loss(toy):
     assert Loss(model.settings)(model(batch), batch).isfinite()
 
 
+def test_mixed_precision_gives_nearly_the_same_loss(toy):
+    model, batch = prepared(toy, {})
+    with torch.autocast("cpu", torch.bfloat16):
+        output = model(batch)
+    loss = Loss(model.settings)
+    assert loss(output, batch).item() == pytest.approx(loss(model(batch), batch).item(), rel=0.1)
+
+
 def test_neighbouring_windows_change_the_class_and_not_the_boxes(toy):
     model, batch = prepared(toy, {"context": "long"})
     one, other = (model(each).guesses[-1] for each in (batch, batch._replace(neighbours=-batch.neighbours)))
@@ -90,7 +96,7 @@ def test_targets_switch_on_with_the_action_and_join_the_labels_of_one_actor(toy)
 
 
 def test_a_keyframe_teaches_one_box(toy):
-    marked = Marked(Boxes.of([replace(toys.tube("hop", 2, 2.01, BOX))]), keyframes=np.array([2.0, 3.0, 9.0]))
+    marked = Marked(Boxes.of([toys.tube("hop", 2, 2.01, BOX)]), keyframes=np.array([2.0, 3.0, 9.0]))
     found = dict(window_targets(vqa_pipe.open_store(toy.store)["v00"], marked, toys.CLASSES, 4))
     assert {row: len(targets.boxes) for row, targets in found.items()} == {2: 1, 3: 0}
     assert found[2].known.tolist() == [True, False, False, False]

@@ -93,7 +93,8 @@ class Poll(nn.Module):
         liking = self.query(queries) @ votes.cells.transpose(2, 3) / queries.shape[3]
         scores = F.logsigmoid(votes.logits.detach()).unsqueeze(2) - offsets.square().sum(dim=4) / 2
         weights = (scores + liking).float().softmax(dim=3)
-        voted = (weights @ votes.boxes).float()
+        with torch.autocast(weights.device.type, enabled=False):  # half precision is too coarse for boxes
+            voted = weights @ votes.boxes
 
         # A frame with little support stays near the rest of its tubelet, rather than drift to another actor.
         support, found = scores.exp().sum(dim=3, keepdim=True) + 1e-6, voted.detach()

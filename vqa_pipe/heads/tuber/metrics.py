@@ -88,7 +88,7 @@ class Scorer:
         self._frames = _Ranking(self._rules.is_act)
         self._videos = {iou: _Ranking(self._rules.is_act) for iou in VIDEO_IOUS if self._rules.has_tubes}
         self._boundary_errors: list[np.ndarray] = []
-        self._unit = ""
+        self._unit = "seconds"
 
     def add(self, marked: Marked, detected: Boxes) -> None:
         """Both have one unit of time."""
@@ -107,7 +107,7 @@ class Scorer:
             if iou == BOUNDARY_IOU:
                 errors = moments[true.spans[list(claims)]] - moments[ours.spans[list(claims.values())]]
                 self._boundary_errors.append(np.abs(errors))
-        self._unit = marked.unit
+                self._unit = marked.unit if claims else self._unit
 
     def summary(self) -> dict[str, Any]:
         """JSON, in percent. There must have been a true box."""

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+LATEST = 10**6  # seconds or frames
 SLACK = 0.5  # of the picture: a box may overhang it, but one that is far outside is in other units
 
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from vqa_pipe.errors import VqaPipeError
 from vqa_pipe.manifests.actions.annotations import Marked
+from vqa_pipe.manifests.actions.cells import LATEST
 from vqa_pipe.manifests.locations import as_id, redact
 from vqa_pipe.manifests.outputs import writing
 from vqa_pipe.manifests.predictions import guarded
@@ -99,4 +100,6 @@ def _tube(entry: Mapping[str, Any]) -> Tube:
     is_whole = times.ndim == 1 and boxes.shape == (len(times), 4) and scores.shape == times.shape
     if not is_whole or (np.diff(times) < 0).any() or not np.isfinite([*times, *boxes.flat, *scores]).all():
         raise ValueError("a tube needs rising times, and a box and a score for each")
+    if np.abs(times).max(initial=0) > LATEST:
+        raise ValueError(f"a time is beyond {LATEST:,} seconds")
     return Tube(str(entry["label"]), times, boxes, scores)

@@ -16,7 +16,7 @@ _GAP, _NUMBER = r"""[ "]*+[,;\t|][ "]*+""", r"[-+]?[\d.]++(?:,\d++(?=[ \"]*[;\t|
 _MARKS = {
     DETECTED: r'\A\W*"format"\s*:\s*"vqa-pipe tubes"',
     "ucf24": r'"(?:numf|sf|boxes_xywh)"\s*:',
-    "tubes": r"\A(?=.*?\b(?:tube|track)(?:[ _-]?id)?\b)(?=.*?\bx_?1\b)(?=.*?\by_?2\b)",
+    "tubes": r"\A(?=.*?\bx_?(?:1|min)\b)(?=.*?\by_?(?:2|max)\b)|\A(?=[^\n]*\btube\b)(?=[^\n]*\blabel\b)",
     "ava": rf"^[^,;\t|\n]++(?:{_GAP}{_NUMBER}){{6,7}}[ \",;\t|\r]*$",
 }
 

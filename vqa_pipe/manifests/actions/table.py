@@ -7,7 +7,7 @@ import numpy as np
 
 from vqa_pipe.errors import VqaPipeError
 from vqa_pipe.manifests.actions.annotations import Annotations, Marked
-from vqa_pipe.manifests.actions.cells import box_in, number
+from vqa_pipe.manifests.actions.cells import LATEST, SLACK, box_in, number
 from vqa_pipe.manifests.datasets.table import split_of
 from vqa_pipe.manifests.locations import as_id, redact
 from vqa_pipe.manifests.tables import MissingColumnError, Row, read_table
@@ -15,9 +15,9 @@ from vqa_pipe.manifests.times import seconds_in
 from vqa_pipe.manifests.tube import Boxes, Tube
 
 CORNERS = ("x1", "y1", "x2", "y2")
-NEEDED = ("video_id|video", "tube|tube_id|track|track_id", "label|action|class", *CORNERS)
+_CORNER_SPELLINGS = ("x1|xmin", "y1|ymin", "x2|xmax", "y2|ymax")
+NEEDED = ("video_id|video", "tube|tube_id|track|track_id", "label|action|class", *_CORNER_SPELLINGS)
 OPTIONAL = ("time|time_s|seconds|timestamp", "frame", "fps", "width", "height", "score", "split", "recording")
-LATEST = 10**6  # seconds or frames
 
 
 @dataclass
@@ -81,13 +81,14 @@ def _time(row: Row) -> float:
 
 
 def _box(row: Row) -> tuple[float, ...]:
-    size = [_positive(row, side) for side in ("width", "height")] if row["width"] or row["height"] else []
-    x1, y1, x2, y2 = box = box_in([row[corner] for corner in CORNERS], *size)
+    cells = [row[corner] for corner in CORNERS]
+    in_pixels = (row["width"] or row["height"]) and any(
+        number(cell, "coordinate") > 1 + SLACK for cell in cells
+    )
+    x1, y1, x2, y2 = box_in(cells, *(_positive(row, side) for side in ("width", "height") if in_pixels))
     if x2 < x1 or y2 < y1:
         raise ValueError("x2 or y2 is less than x1 or y1; give two corners, not a corner and a size")
-    if size and max(box[0] * size[0], box[1] * size[1], box[2] * size[0], box[3] * size[1]) <= 1 < min(size):
-        return box_in([row[corner] for corner in CORNERS])  # fractions, although the size is given
-    return box
+    return x1, y1, x2, y2
 
 
 def _positive(row: Row, column: str) -> float:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from colorsys import hsv_to_rgb
+from contextlib import closing
 from pathlib import Path
 
 import av
@@ -23,7 +24,8 @@ class Canvas:
     def __init__(self, store: Store, video_id: str, path: Path) -> None:
         self._footage, self._path = Footage(store, video_id), path
         check_output("--draw", str(path), [".mp4"], [self._footage.video.path])
-        next(self._footage.frames(FPS))
+        with closing(self._footage.frames(FPS)) as frames:
+            next(frames)
 
     def draw(self, tubes: Iterable[Tube], classes: Sequence[str]) -> None:
         """H.264 without sound."""

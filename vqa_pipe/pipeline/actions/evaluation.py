@@ -64,11 +64,10 @@ def _choose_split(truth: Annotations, split: str | None) -> tuple[str, dict[str,
 def _score_file(
     scorer: Scorer, videos: Mapping[str, Marked], predicted: Mapping[str, Marked]
 ) -> dict[str, Any]:
-    in_seconds = any(found.unit == "seconds" for found in predicted.values())
     for name, marked in videos.items():
         if (found := predicted.get(name)) is None:
             scorer.add(marked, Boxes.of([]))
-        elif found.unit == marked.unit == "frames" and not in_seconds:
+        elif found.unit == marked.unit == "frames":
             scorer.add(marked, found.boxes)
         else:
             scorer.add(marked.timed(name, found.length), found.timed(name, marked.length).boxes)
