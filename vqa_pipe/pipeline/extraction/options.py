@@ -9,7 +9,7 @@ from vqa_pipe.errors import UsageError
 from vqa_pipe.extractors.catalog import PRESETS
 from vqa_pipe.extractors.contract import Choice, Kind
 from vqa_pipe.pipeline.store.nodes import INDEX
-from vqa_pipe.pipeline.store.part import NOTES, STREAM_NAME
+from vqa_pipe.pipeline.store.part import DERIVED_KINDS, NOTES, STREAM_NAME
 
 MAX_FPS = 240
 
@@ -27,6 +27,7 @@ def choose_streams(
     min_score: float = Choice.min_score,
     class_names: str | os.PathLike[str] | None = None,
     whole_picture: bool = False,
+    motion_grid: bool = False,
     weights: str | os.PathLike[str] | None = None,
     regions_as: str = "regions",
     frames_as: str = "frames",
@@ -39,7 +40,7 @@ def choose_streams(
     wanted: list[tuple[Kind, str | None, str, float, dict[str, Any]]] = [
         ("regions", regions, regions_as, fps if regions_fps is None else regions_fps, detecting),
         ("frames", frames, frames_as, fps, {"whole_picture": whole_picture}),
-        ("motion", motion, motion_as, motion_fps, {"whole_picture": whole_picture}),
+        ("motion", motion, motion_as, motion_fps, {"whole_picture": whole_picture, "grid": motion_grid}),
     ]
     weights_dir = None if weights is None else str(Path(weights).expanduser().absolute())
     choices: dict[str, Choice] = {}
@@ -48,13 +49,15 @@ def choose_streams(
         if model is None or model.lower() == "none":
             continue
         taken = {INDEX, NOTES, *choices, *(other for other, *_ in wanted if other != kind)}
-        if not STREAM_NAME.fullmatch(name) or name in taken or name.startswith("events"):
+        if not STREAM_NAME.fullmatch(name) or name in taken or name.startswith(DERIVED_KINDS):
             raise UsageError(
                 f"--{kind}-as needs a new name of lower-case letters, digits, - and _, not {name!r}"
             )
         if not 0 < rate <= MAX_FPS:
             raise UsageError(f"the {kind} rate must be above 0 and at most {MAX_FPS} a second, not {rate}")
         choices[name] = Choice(kind, _with_absolute_files(model), rate, weights_dir=weights_dir, **more)
+    if motion_grid and not any(choice.grid for choice in choices.values()):
+        raise UsageError("--motion-grid needs a 3D-CNN; name one with --motion")
     if not choices:
         raise UsageError("there is nothing to extract: regions, frames and motion are all none")
     return choices
@@ -62,7 +65,8 @@ def choose_streams(
 
 def to_options(choice: Choice) -> dict[str, Any]:
     """JSON for a store or a run, from which `from_options` asks for the same recipe again."""
-    return {name: value for name, value in asdict(choice).items() if value is not None}
+    options = asdict(choice) | {"grid": choice.grid or None}
+    return {name: value for name, value in options.items() if value is not None}
 
 
 def from_options(options: dict[str, Any]) -> Choice:
