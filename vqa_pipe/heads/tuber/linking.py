@@ -75,16 +75,15 @@ def _pieces(window: Tubelets, fresh: np.ndarray) -> dict[int, list[_Piece]]:
     boxes = window.boxes.clip(0, 1)
     alike = overlap(boxes[:, None], boxes[None]).mean(axis=2) > SAME_TUBELET
     pieces = defaultdict(list)
-    for label in np.flatnonzero(window.scores.max(axis=0) >= FAINTEST):
+    for label in np.flatnonzero(window.scores.max(axis=0) >= FAINTEST).tolist():
         scores, taken = window.scores[:, label], np.zeros_like(on)
         for tubelet in np.argsort(-scores, kind="stable")[: np.count_nonzero(scores >= FAINTEST)]:
             if taken[tubelet][on[tubelet]].any():
                 continue
             taken[alike[tubelet]] |= on[tubelet]
             rows = np.column_stack([window.times, boxes[tubelet], scores[tubelet] * window.switch[tubelet]])
-            for start, stop in np.flatnonzero(np.diff(on[tubelet], prepend=False, append=False)).reshape(
-                -1, 2
-            ):
+            edges = np.flatnonzero(np.diff(on[tubelet], prepend=False, append=False))
+            for start, stop in edges.reshape(-1, 2):
                 pieces[label].append(_Piece(slice(start, stop), rows[start:stop], scores[tubelet]))
     return pieces
 

@@ -38,7 +38,8 @@ def read_ava(location: str, label_map: str | None, exclude: str | None) -> Annot
     for _, video_id, second, _ in _rows(exclude) if exclude else ():
         excluded[video_id].append(second)
 
-    videos, ids = {}, set()
+    videos = {}
+    ids: set[str] = set()
     for video_id, marked in read_boxes(location, scored=False).items():
         assert marked.keyframes is not None
         boxes, keyframes = marked.boxes, np.setdiff1d(marked.keyframes, excluded[video_id])

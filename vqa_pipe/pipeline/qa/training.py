@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -39,7 +40,7 @@ def train(
     """
     is_tuber = settings.get("head") == TUBER
     if tubes := tubes_in(qa, format, is_tuber, label_map=label_map, exclude=exclude, fold=fold):
-        chosen = TrainSettings(**{"head": TUBER} | settings)
+        chosen = replace(TrainSettings(**settings), head=settings.get("head", TUBER))
         return train_on_tubes(tubes, Path(out), store, read or {}, chosen, on_epoch)
     chosen = TrainSettings(**settings)
     questions = read_questions(os.fspath(qa), format)
