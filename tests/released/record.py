@@ -17,6 +17,7 @@ import numpy as np
 import vqa_pipe
 from tests.checkpoints import i3d_checkpoint
 from tests.running import FRAMES_AND_REGIONS, contents, write_corpus
+from tests.tubes import toys
 from vqa_pipe.heads.settings import HEADS
 
 QUESTION, ANSWERS = "which scene is this?", ("first", "second", "third")
@@ -58,5 +59,16 @@ def record(folder, corpus):
     (folder / "answers.json").write_text(json.dumps(answers(folder), indent=1) + "\n")
 
 
+def record_tubes(folder, corpus):
+    """On toy grids, since a real one takes a megabyte a second."""
+    videos = toys.invent(2)
+    store = toys.write_store(folder / "grids", videos)
+    table = toys.write_table(corpus / "tubes.csv", videos, dict.fromkeys(videos, "train"))
+    settings = toys.SMALL | {"hidden": 8}
+    vqa_pipe.train(table, folder / "tuber", store, epochs=5, learning_rate=0.02, head_settings=settings)
+    vqa_pipe.detect(folder / "tuber", store=store, keep=True)
+
+
 if __name__ == "__main__":
     record(*map(Path, sys.argv[1:]))
+    record_tubes(*map(Path, sys.argv[1:]))

@@ -38,3 +38,12 @@ def test_the_store_takes_more_videos(released, tmp_path):
 def test_every_run_answers_as_it_did(released):
     expected = json.loads((released / "answers.json").read_text())
     assert answers(released) == {head: pytest.approx(each, abs=0.01) for head, each in expected.items()}
+
+
+def test_tuber_finds_the_tubes_that_it_kept(released):
+    found = vqa_pipe.detect(released / "tuber", store=released / "grids")
+    assert any(found.values())
+    for video_id, video in vqa_pipe.open_store(released / "grids").items():
+        for kept, again in zip(video.tubes, found[video_id], strict=True):
+            assert kept.label == again.label
+            np.testing.assert_allclose(kept.boxes, again.boxes, atol=0.01)

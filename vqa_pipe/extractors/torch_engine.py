@@ -72,16 +72,20 @@ _thread_count = _ThreadCount()
 
 
 @cache
-def _stream(device: str, thread: int) -> torch.cuda.Stream | None:
+def _stream(device: str, thread: int) -> torch.cuda.Stream:
     """A queue for each thread, so that one's copies and waits leave the GPU to the others."""
-    return torch.cuda.Stream(device) if device.startswith("cuda") else None
+    return torch.cuda.Stream(device)
 
 
 @contextmanager
 def inference(device: str, threads: int) -> Iterator[None]:
     """Run torch without gradients, and on no more than the calling thread's share of the cores."""
-    stream = _stream(device, threading.get_ident())
-    with _thread_count.lowered_to(threads), torch.inference_mode(), stream or nullcontext():
+    queue = (
+        torch.cuda.stream(_stream(device, threading.get_ident()))
+        if device.startswith("cuda")
+        else nullcontext()
+    )
+    with _thread_count.lowered_to(threads), torch.inference_mode(), queue:
         yield
 
 

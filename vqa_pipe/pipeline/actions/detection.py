@@ -90,7 +90,9 @@ def detect(
                 pass
     if draw is not None:  # last, so that a video that has gone bad costs no other output
         canvas.draw(found[ids[0]], record.vocabulary.answers)
-    return {video_id: [] if on_tube else tubes for video_id, tubes in found.items()}
+    return {
+        name: [] if on_tube else sorted(tubes, key=lambda tube: tube.start) for name, tubes in found.items()
+    }
 
 
 def read_tube_run(run: Path) -> RunRecord:
