@@ -17,7 +17,7 @@ class CnnLstm(Head):
     def __init__(self, settings: FrameSettings, widths: Mapping[str, int], vocabulary: Vocabulary) -> None:
         super().__init__(settings, widths, vocabulary)
         hidden = settings.hidden
-        self.question = QuestionEncoder(hidden)
+        self.question = QuestionEncoder(settings)
         self.video = VideoEncoder(widths, settings)
         self.watch = Recurrent(hidden)
         self.join = Product(hidden, settings.dropout)

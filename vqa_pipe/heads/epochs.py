@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import safetensors.torch
 import torch
@@ -22,7 +22,13 @@ from vqa_pipe.heads.stopping import EarlyStopping
 
 log = logging.getLogger(__name__)
 
-Validation = tuple[float | None, dict[str, float], float | None]  # as an `Epoch` holds them
+
+class Validation(NamedTuple):
+    """As an `Epoch` holds them."""
+
+    score: float | None
+    by_type: Mapping[str, float]
+    merit: float | None
 
 
 @dataclass(frozen=True)
@@ -76,21 +82,22 @@ class Training(ABC):
         epoch = Epoch(number, loss, overall, by_type, merit, self._stopping.keeps(merit))
         self.history.append(epoch)
         if epoch.kept:
-            weights = self._optimiser.averaged.state_dict()
-            self.kept = safetensors.torch.save(
-                {name: each.cpu().contiguous() for name, each in weights.items()}
-            )
+            self._keep()
         return epoch
 
     def checkpoint(self) -> resuming.Checkpoint:
         return resuming.Checkpoint(list(map(asdict, self.history)), self._optimiser.state(), self.kept)
 
-    def metrics(self) -> dict[str, Any]:
+    def finish(self) -> dict[str, Any]:
+        """Settle the weights to save, and give the run's metrics."""
         best = [epoch for epoch in self.history if epoch.kept][-1]
+        self._optimiser.averaged.load_state_dict(safetensors.torch.load(self.kept))
+        final = self._adjust() or Validation(best.validation_score, best.validation_by_type, None)
+        self._keep()
         return {
             "best_epoch": best.number,
-            "validation_score": best.validation_score,
-            "validation_by_type": best.validation_by_type,
+            "validation_score": final.score,
+            "validation_by_type": final.by_type,
             **self._counts(),
             "history": [asdict(epoch) for epoch in self.history],
         }
@@ -98,6 +105,14 @@ class Training(ABC):
     def files(self) -> Mapping[str, bytes]:
         """What the run keeps beside its weights."""
         return {}
+
+    def _keep(self) -> None:
+        weights = self._optimiser.averaged.state_dict()
+        self.kept = safetensors.torch.save({name: each.cpu().contiguous() for name, each in weights.items()})
+
+    def _adjust(self) -> Validation | None:
+        """May change the kept model once training is over, and then says how it validates."""
+        return None
 
     def _learn(self, rng: random.Random) -> float:
         with seeded(rng.getrandbits(63), self._device):
@@ -135,6 +150,7 @@ def run_epochs(
             resuming.save_checkpoint(out, planned, training.checkpoint())
             if on_epoch:
                 on_epoch(epoch)
-        write_run(out, replace(planned, metrics=training.metrics()), training.kept, training.files())
+        record = replace(planned, metrics=training.finish())
+        write_run(out, record, training.kept, training.files())
         (out / resuming.CHECKPOINT).unlink()
     return read_run(out)

@@ -10,6 +10,7 @@ from torch.nn import functional as F
 
 from vqa_pipe.heads.batches import Answers, Batch
 from vqa_pipe.heads.blocks import Recurrent, last_state
+from vqa_pipe.heads.settings import HeadSettings
 from vqa_pipe.heads.vocabulary import NO_WORD, Vocabulary
 
 
@@ -68,13 +69,14 @@ class EncodedQuestion(NamedTuple):
 
 
 class QuestionEncoder(nn.Module):
-    def __init__(self, hidden: int, cell: type[nn.LSTM | nn.GRU] = nn.LSTM) -> None:
+    def __init__(self, settings: HeadSettings, cell: type[nn.LSTM | nn.GRU] = nn.LSTM) -> None:
         super().__init__()
-        self.recurrent = Recurrent(hidden, cell=cell)
+        self.recurrent = Recurrent(settings.hidden, cell=cell)
+        self.dropout = nn.Dropout(settings.question_dropout)
 
     def forward(self, words: Tensor, mask: Tensor) -> EncodedQuestion:
-        states = self.recurrent(words)
-        return EncodedQuestion(words, states, mask, last_state(states, mask))
+        states = self.recurrent(self.dropout(words))
+        return EncodedQuestion(words, states, mask, self.dropout(last_state(states, mask)))
 
 
 class AnswerScorer(nn.Module):

@@ -18,7 +18,7 @@ class QuestionOnly(Head):
     def __init__(self, settings: HeadSettings, widths: Mapping[str, int], vocabulary: Vocabulary) -> None:
         super().__init__(settings, widths, vocabulary)
         hidden = settings.hidden
-        self.question = QuestionEncoder(hidden)
+        self.question = QuestionEncoder(settings)
         self.out = nn.Sequential(nn.Dropout(settings.dropout), mlp(hidden, 2 * hidden, hidden))
 
     def read(self, batch: Batch) -> Reading:

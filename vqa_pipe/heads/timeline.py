@@ -17,7 +17,7 @@ from vqa_pipe.heads.batches import Batch
 from vqa_pipe.heads.blocks import Product, likeness, masked_softmax, mlp, weighted_sum
 from vqa_pipe.heads.contract import Head, Reading
 from vqa_pipe.heads.language import EncodedQuestion, QuestionEncoder
-from vqa_pipe.heads.settings import HeadSettings, View
+from vqa_pipe.heads.settings import HeadSettings, View, bounded
 from vqa_pipe.heads.vision import EventTimes, VideoEncoder
 from vqa_pipe.heads.vocabulary import Vocabulary
 
@@ -28,6 +28,11 @@ ONE_STEP = 0.54  # its softplus is 1
 
 @dataclass(frozen=True)
 class TimelineSettings(HeadSettings):
+    hidden: int = bounded(128, 2)
+    dropout: float = bounded(0.4, 0, 1)
+    question_dropout: float = bounded(0.25, 0, 1)
+    feature_dropout: float = bounded(0.8, 0, 1)
+    averaging: float = bounded(0.998, 0, 1)
     events: bool = True
 
     @property
@@ -41,7 +46,7 @@ class Timeline(Head):
     def __init__(self, settings: HeadSettings, widths: Mapping[str, int], vocabulary: Vocabulary) -> None:
         super().__init__(settings, widths, vocabulary)
         hidden = settings.hidden
-        self.question = QuestionEncoder(hidden)
+        self.question = QuestionEncoder(settings)
         self.video = VideoEncoder(widths, settings)
         self.times = EventTimes(hidden)
         self.clock = Clock()

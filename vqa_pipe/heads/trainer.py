@@ -14,6 +14,7 @@ from torch import Tensor
 
 from vqa_pipe.heads import resuming
 from vqa_pipe.heads.answering import predict
+from vqa_pipe.heads.balancing import balance
 from vqa_pipe.heads.batches import Batch, Collator
 from vqa_pipe.heads.batching import chunks, shuffled
 from vqa_pipe.heads.contract import Head, Prediction, head_class
@@ -26,7 +27,7 @@ from vqa_pipe.heads.rows import Excerpt, spread
 from vqa_pipe.heads.run import RunRecord
 from vqa_pipe.heads.samples import Samples
 from vqa_pipe.heads.settings import HeadSettings, TrainSettings
-from vqa_pipe.heads.vision import Standardiser
+from vqa_pipe.heads.vision import Standardiser, VideoEncoder
 from vqa_pipe.heads.vocabulary import NO_ANSWER
 from vqa_pipe.manifests.questions import Question
 from vqa_pipe.manifests.video import Video
@@ -112,11 +113,17 @@ class QaTraining(Training):
     def _validate(self) -> Validation:
         questions = self._course.selection.validation
         if not questions:
-            return None, {}, None
+            return Validation(None, {}, None)
         outcomes = predict(self._optimiser.averaged, questions, self._collate, self._course.batch_size)
         scores = score(questions, [each.answer.text for each in outcomes])
         by_type = {name: each["score"] for name, each in scores.get("by_type", {}).items()}
-        return scores["score"], by_type, 100 * fmean(each.merit for each in outcomes)
+        return Validation(scores["score"], by_type, 100 * fmean(each.merit for each in outcomes))
+
+    def _adjust(self) -> Validation | None:
+        for part in self._optimiser.averaged.modules():
+            if isinstance(part, VideoEncoder) and len(part.shares) > 1 and self._course.selection.validation:
+                return balance(part.shares, self._validate)
+        return None
 
 
 def _fit_statistics(head: Head, questions: Sequence[Question], samples: Samples) -> None:

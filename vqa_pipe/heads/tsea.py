@@ -37,7 +37,7 @@ class Tsea(Head):
     def __init__(self, settings: TseaSettings, widths: Mapping[str, int], vocabulary: Vocabulary) -> None:
         super().__init__(settings, widths, vocabulary)
         hidden, parts = settings.hidden, QUESTION_PARTS if settings.multi_step else 0
-        self.question = QuestionEncoder(hidden, nn.GRU)
+        self.question = QuestionEncoder(settings, nn.GRU)
         self.video = VideoEncoder(widths, settings, settings.object_names)
         self.times = EventTimes(hidden)
         self.find_parts = nn.ModuleList(Attention(hidden, hidden) for _ in range(parts))

@@ -84,7 +84,9 @@ class TrackEncoder(nn.Module):
 
 
 class VideoEncoder(nn.Module):
-    """The mean (V, M, H) of a batch's streams."""
+    """The mean (V, M, H) of a batch's streams, under `shares` that are equal until training ends."""
+
+    shares: Tensor
 
     def __init__(self, widths: Mapping[str, int], settings: HeadSettings, names: bool = True) -> None:
         super().__init__()
@@ -92,6 +94,7 @@ class VideoEncoder(nn.Module):
         self.tracks = nn.ModuleDict(
             {kind: TrackEncoder(kind, width, settings, names) for kind, width in widths.items()}
         )
+        self.register_buffer("shares", torch.ones(len(widths)))
 
     def forward(self, batch: Batch, words: Words) -> Tensor:
         return self.mix([self.tracks[kind](tracks, words) for kind, tracks in batch.tracks.items()])
@@ -100,7 +103,7 @@ class VideoEncoder(nn.Module):
         """In training, each video drops some streams at random, but never all."""
         stacked = torch.stack(streams)
         if not self.training or len(streams) == 1:
-            return stacked.mean(dim=0)
+            return (stacked * self.shares.view(-1, 1, 1, 1)).sum(dim=0) / self.shares.sum()
         draws = torch.rand(*stacked.shape[:2], 1, 1, device=stacked.device)
         kept = (draws >= self.stream_dropout) | (draws == draws.amax(dim=0))
         return (stacked * kept).sum(dim=0) / kept.sum(dim=0)

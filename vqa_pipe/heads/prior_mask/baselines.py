@@ -26,7 +26,7 @@ class VqaPlus(Head):
 
     def __init__(self, settings: KeyFrameSettings, widths: Mapping[str, int], vocabulary: Vocabulary) -> None:
         super().__init__(settings, widths, vocabulary)
-        self.question = QuestionEncoder(settings.hidden)
+        self.question = QuestionEncoder(settings)
         self.video = VideoEncoder(widths, settings)
         self.join = Product(settings.hidden, settings.dropout)
 

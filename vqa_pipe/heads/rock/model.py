@@ -35,7 +35,7 @@ class Rock(Head):
     def __init__(self, settings: RockSettings, widths: Mapping[str, int], vocabulary: Vocabulary) -> None:
         super().__init__(settings, widths, vocabulary)
         self._settings, hidden = settings, settings.hidden
-        self.question = QuestionEncoder(hidden)
+        self.question = QuestionEncoder(settings)
         self.sight = Sight(widths, settings)
         self.product = Product(hidden, settings.dropout)
         self.evidence = Evidence(FIRST_FACT + settings.top, hidden)

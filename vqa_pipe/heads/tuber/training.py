@@ -118,13 +118,13 @@ class TubeTraining(Training):
     def _validate(self) -> Validation:
         """The merit is the mean of frame mAP and video mAP, which is steadier than either."""
         if not self._lessons.validation:
-            return None, {}, None
+            return Validation(None, {}, None)
         scorer, classes = Scorer(self._lessons.format), list(self._lessons.classes)
         for video_id, marked in self._lessons.validation.items():
             tubes = find_tubes(self._optimiser.averaged, self._grids, self._videos[video_id], classes)
             scorer.add(marked, Boxes.of(tubes))
         scores = scorer.summary()
-        return (
+        return Validation(
             scores["score"],
             {"frame mAP": scores["frame_map"]},
             (scores["score"] + scores["frame_map"]) / 2,
