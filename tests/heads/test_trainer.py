@@ -165,8 +165,8 @@ def test_an_absent_gpu_is_an_error(tmp_path):
 def test_a_stream_that_misleads_on_validation_counts_less(tmp_path):
     questions, videos = naming_task(200, kinds=("frames", "motion"))
     held = [videos[each.video_id].streams for each in questions if each.split != "train"]
-    for streams, other in zip(held, [each["frames"] for each in held[::-1]], strict=True):
-        streams["frames"] = other
+    for streams, other in zip(held, [each["motion"] for each in held[::-1]], strict=True):
+        streams["motion"] = other
     metrics = fit(questions, videos, tmp_path, epochs=3).metrics
     assert metrics["history"][metrics["best_epoch"] - 1]["validation_score"] < 90
     assert metrics["validation_score"] == score_on("val", questions, videos, tmp_path)["score"]

@@ -11,6 +11,8 @@ from vqa_pipe.heads.blocks import Convolution
 from vqa_pipe.heads.language import Words
 from vqa_pipe.heads.settings import HeadSettings
 
+FIRST_SHARES = {"motion": 2.0}  # it alone sees movement, while frames and regions both see appearance
+
 
 def pool_rows(vectors: Tensor, tracks: Tracks) -> Tensor:
     """(N, H) -> (V, T, H), under the tracks' weights. A row with no vectors is zeros."""
@@ -84,7 +86,7 @@ class TrackEncoder(nn.Module):
 
 
 class VideoEncoder(nn.Module):
-    """The mean (V, M, H) of a batch's streams, under `shares` that are equal until training ends."""
+    """The mean (V, M, H) of a batch's streams, equal in training and under `shares` when answering."""
 
     shares: Tensor
 
@@ -94,7 +96,7 @@ class VideoEncoder(nn.Module):
         self.tracks = nn.ModuleDict(
             {kind: TrackEncoder(kind, width, settings, names) for kind, width in widths.items()}
         )
-        self.register_buffer("shares", torch.ones(len(widths)))
+        self.register_buffer("shares", torch.tensor([FIRST_SHARES.get(kind, 1.0) for kind in widths]))
 
     def forward(self, batch: Batch, words: Words) -> Tensor:
         return self.mix([self.tracks[kind](tracks, words) for kind, tracks in batch.tracks.items()])
