@@ -31,7 +31,7 @@ from vqa_pipe.pipeline.store.part import Source, Target
 from vqa_pipe.pipeline.store.writer import PartWriter
 
 VIDEOS_PER_PART = 1000
-FRAMES_ONLY = ["--preset", "light", "--regions", "none"]
+FRAMES_ONLY = ["--preset", "light", "--regions", "none", "--frames", "resnet18.a1_in1k"]
 ROW = {"times": np.zeros(1), "source_times": np.zeros(1), "features": np.ones((1, 8), np.float16)}
 REGION = {"ends": np.ones(1, int), "boxes": np.zeros((1, 4)), "scores": np.ones(1), "labels": np.ones(1, int)}
 READ_ONE = (
@@ -103,8 +103,7 @@ def files(count: int) -> None:
         first = write_video(videos / "0.mp4", seconds=0.25, fps=8)
         for number in range(1, count):
             shutil.copy(first, videos / f"{number}.mp4")
-        small = [*FRAMES_ONLY, "--frames", "resnet18.a1_in1k"]
-        cost = measure("-m", "vqa_pipe", "extract", videos, "--store", store, *small)
+        cost = measure("-m", "vqa_pipe", "extract", videos, "--store", store, *FRAMES_ONLY)
         click.echo(f"{count:,} videos: {len(list(store.rglob('*'))):,} files and folders; {cost}")
 
 
