@@ -30,7 +30,7 @@ from vqa_pipe.synthetic.corpus import generate
 
 TOLERANCE = 0.5  # seconds
 FPS = 4
-GENERATED_VIDEOS = 560
+GENERATED_VIDEOS = 400
 SPLICES, CLIPS_PER_SPLICE = 20, 6
 SPLICE_FPS, SPLICE_SIZE = 15, (320, 240)
 CLIP_SECONDS = (1.25, 5)
@@ -154,7 +154,7 @@ def generated(work: Path, corpus: Path | None, store: Path | None, split: str) -
     }
     if store is None:
         store = work / "generated.zarr"
-        extract([corpus / "videos" / f"{name}.mp4" for name in truth], store, regions_fps=1)
+        extract([corpus / "videos" / f"{name}.mp4" for name in truth], store, regions_fps=0.5)
     return Footage(corpus / "videos", store, truth)
 
 

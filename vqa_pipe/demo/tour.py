@@ -29,7 +29,9 @@ log = logging.getLogger(__name__)
 MARK = ".vqa-pipe-demo"
 VIDEOS = 100
 MAX_EVENTS = 3
-EPOCHS = 12
+EPOCHS = 25
+# Few and clean questions are learnt better with less dropout than Timeline has by default.
+HEAD_SETTINGS = {"hidden": 64, "dropout": 0.1, "question_dropout": 0, "feature_dropout": 0.5}
 REGIONS_FPS = 1  # the detector takes ten times as long as the ResNet
 
 
@@ -65,7 +67,7 @@ def demo(out: Path, videos: str | None, on_progress: Callable[[Progress], None] 
 
     log.info("Training a head into %s", run)
     shutil.rmtree(run, ignore_errors=True)
-    train(qa, run, store, epochs=EPOCHS)
+    train(qa, run, store, epochs=EPOCHS, head_settings=HEAD_SETTINGS)
     score = evaluate(qa, store, run=run)["score"]
     tests = [question for question in read_questions(qa) if question.split == "test"]
     one_of_each = {question.type or question.text: question for question in reversed(tests)}.values()
