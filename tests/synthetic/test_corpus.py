@@ -9,7 +9,7 @@ import pytest
 
 from tests.running import cli
 from vqa_pipe.manifests.questions import read_questions
-from vqa_pipe.synthetic.corpus import SPLITS, _shooting_plan, generate
+from vqa_pipe.synthetic.corpus import SPLITS, generate, shooting_plan
 
 
 @pytest.fixture(scope="module")
@@ -55,7 +55,7 @@ def test_the_questions_are_read_as_env_qa(corpus):
 
 
 def test_held_out_splits_have_seen_and_unseen_rooms():
-    plan = list(_shooting_plan(100, seed=0))
+    plan = list(shooting_plan(100, seed=0))
     train, val, test = ([room for split, room in plan if split == wanted] for wanted in SPLITS)
     assert (len(train), len(val), len(test)) == (70, 15, 15)
     assert [sum(room not in train for room in rooms) for rooms in (val, test)] == [9, 9]
