@@ -2,7 +2,7 @@
 
 python -m benchmarks.scale entries [10000 100000 1000000]
 python -m benchmarks.scale files [10000]
-python -m benchmarks.scale length [6 60]
+python -m benchmarks.scale length [6 60] [--frames resnet50]
 """
 
 import os
@@ -31,7 +31,7 @@ from vqa_pipe.pipeline.store.part import Source, Target
 from vqa_pipe.pipeline.store.writer import PartWriter
 
 VIDEOS_PER_PART = 1000
-FRAMES_ONLY = ["--preset", "light", "--regions", "none", "--frames", "resnet18.a1_in1k"]
+FRAMES_ONLY = ["--preset", "light", "--regions", "none", "--frames"]
 ROW = {"times": np.zeros(1), "source_times": np.zeros(1), "features": np.ones((1, 8), np.float16)}
 REGION = {"ends": np.ones(1, int), "boxes": np.zeros((1, 4)), "scores": np.ones(1), "labels": np.ones(1, int)}
 READ_ONE = (
@@ -103,19 +103,22 @@ def files(count: int) -> None:
         first = write_video(videos / "0.mp4", seconds=0.25, fps=8)
         for number in range(1, count):
             shutil.copy(first, videos / f"{number}.mp4")
-        cost = measure("-m", "vqa_pipe", "extract", videos, "--store", store, *FRAMES_ONLY)
+        cost = measure(
+            "-m", "vqa_pipe", "extract", videos, "--store", store, *FRAMES_ONLY, "resnet18.a1_in1k"
+        )
         click.echo(f"{count:,} videos: {len(list(store.rglob('*'))):,} files and folders; {cost}")
 
 
 @main.command()
 @click.argument("minutes", nargs=-1, type=int)
-def length(minutes: tuple[int, ...]) -> None:
+@click.option("--frames", default="resnet50", show_default=True)
+def length(minutes: tuple[int, ...], frames: str) -> None:
     """Extract one long video."""
     for each in minutes or (6, 60):
         with tempfile.TemporaryDirectory() as scratch:
             video = write_video(Path(scratch, "long.mp4"), seconds=each * 60, fps=4)
             cost = measure(
-                "-m", "vqa_pipe", "extract", video, "--store", Path(scratch, "store"), *FRAMES_ONLY
+                "-m", "vqa_pipe", "extract", video, "--store", Path(scratch, "store"), *FRAMES_ONLY, frames
             )
             click.echo(f"{each} minutes: {cost}")
 
