@@ -114,13 +114,14 @@ def files(count: int) -> None:
 @click.option("--frames", default="resnet50", show_default=True)
 def length(minutes: tuple[int, ...], frames: str) -> None:
     """Extract one long video."""
-    for each in minutes or (6, 60):
+    for each in (0, *(minutes or (6, 60))):  # the first only converts the model
         with tempfile.TemporaryDirectory() as scratch:
             video = write_video(Path(scratch, "long.mp4"), seconds=each * 60, fps=4)
             cost = measure(
                 "-m", "vqa_pipe", "extract", video, "--store", Path(scratch, "store"), *FRAMES_ONLY, frames
             )
-            click.echo(f"{each} minutes: {cost}")
+            if each:
+                click.echo(f"{each} minutes: {cost}")
 
 
 if __name__ == "__main__":

@@ -181,3 +181,26 @@ def test_starts_are_silent_send_nothing_and_once_warm_import_no_torch(tmp_path):
     cold, warm = (subprocess.run(command, env=environment, capture_output=True, text=True) for _ in range(2))
     assert (cold.stdout, cold.stderr) == ("['torch', 'timm']\n", "")
     assert (warm.stdout, warm.stderr) == ("[]\n", "")
+
+
+RACE = """
+import sys, threading
+import numpy as np
+from concurrent.futures import ThreadPoolExecutor
+from vqa_pipe.extractors.catalog import resolve
+from vqa_pipe.extractors.contract import Choice
+from vqa_pipe.extractors.runtime import Runtime
+model = resolve(Choice("frames", "resnet18.a1_in1k", 4)).load(Runtime("cpu"))
+sys.setswitchinterval(1e-6)
+together, batch = threading.Barrier(2), np.zeros((1, 224, 224, 3), np.uint8)
+def run(_):
+    together.wait()
+    return model.run(batch)
+list(ThreadPoolExecutor(2).map(run, range(2)))
+"""
+
+
+@needs_openvino
+def test_first_calls_from_two_threads_do_not_deadlock():
+    for _ in range(4):
+        subprocess.run([sys.executable, "-c", RACE], check=True, timeout=120)

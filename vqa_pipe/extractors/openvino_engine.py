@@ -33,6 +33,8 @@ KERNEL_CACHE_ENTRIES = 256  # each new picture shape adds kernels; the default k
 
 _FILES = ("model.xml", "model.bin")
 _converting = threading.Lock()
+# OpenVINO's bindings fill C++ statics on first use. Two threads that meet there deadlock with the GIL.
+_first_call = threading.Lock()
 
 
 class ConversionError(Exception):
@@ -66,11 +68,21 @@ class OpenVinoEngine:
         except RuntimeError as error:
             raise ConversionError(_gist(error)) from error
         self._one_by_one = 0 not in network.free_axes
+        self._has_run = False
         self._idle: SimpleQueue[ov.InferRequest] = SimpleQueue()
         for _ in range(slots):
             self._idle.put(compiled.create_infer_request())
 
     def run(self, batch: np.ndarray) -> list[np.ndarray]:
+        if not self._has_run:
+            with _first_call:
+                if not self._has_run:
+                    outputs = self._infer(batch)
+                    self._has_run = True
+                    return outputs
+        return self._infer(batch)
+
+    def _infer(self, batch: np.ndarray) -> list[np.ndarray]:
         pieces = np.split(batch, len(batch)) if self._one_by_one else [batch]
         request = self._idle.get()
         try:
