@@ -30,6 +30,7 @@ from vqa_pipe.manifests.clip import Clip
 from vqa_pipe.pipeline.decoding.messages import Failed, Order, Picture
 from vqa_pipe.pipeline.decoding.process import DecoderProcess
 from vqa_pipe.pipeline.decoding.sampling import sample_frames
+from vqa_pipe.pretrained import hub_client
 
 SECONDS_PER_VIDEO = 4
 FRAMES = Choice("frames", PRESETS["light"]["frames"], fps=4)
@@ -74,6 +75,7 @@ def frames_cosines(videos: Sequence[Path], seconds: float) -> tuple[np.ndarray, 
     inputs = [picture for video in by_video for picture in video]
     fast = features(extractor, "auto", inputs)
 
+    hub_client()  # timm asks the hub through it
     model = timm.create_model(FRAMES.model.removeprefix("timm/"), pretrained=True, num_classes=0).eval()
     transform = timm.data.create_transform(**timm.data.resolve_model_data_config(model))
     theirs = []

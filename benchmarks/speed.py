@@ -19,6 +19,7 @@ import numpy as np
 
 import vqa_pipe
 from vqa_pipe.manifests.sources import find_clips
+from vqa_pipe.pretrained import hub_client
 
 MODEL = "resnet50.a1_in1k"
 USUAL, TUNED, OURS = "usual script", "tuned script", "vqa-pipe"
@@ -58,6 +59,7 @@ def main(sources: tuple[str, ...], work: str, runs: int) -> None:
     if not sources and "VQA_PIPE_DATA" not in os.environ:
         raise click.UsageError("name some videos, or set VQA_PIPE_DATA")
     videos = [clip.path for clip in find_clips(sources or [f"{os.environ['VQA_PIPE_DATA']}/natural"]).clips]
+    os.environ["HF_HUB_ETAG_TIMEOUT"] = str(hub_client().constants.HF_HUB_ETAG_TIMEOUT)  # for the peers too
     peers = [USUAL, TUNED] if work == "frames" else [TUNED]
     results: dict[str, list[tuple[float, int]]] = {contender: [] for contender in (*peers, OURS)}
     for contender in results:  # untimed: downloads the weights, and converts the model

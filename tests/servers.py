@@ -5,6 +5,7 @@ import shutil
 import socket
 import subprocess
 import sys
+import time
 from contextlib import ExitStack, contextmanager, suppress
 
 import pytest
@@ -12,6 +13,7 @@ import pytest
 from tests.running import wait_until
 
 ACCESS_KEY, SECRET_KEY = "test-access-key", "test-secret-key"
+WARM_UP_SECONDS = 17  # until then SeaweedFS waits for volume servers, and an upload succeeds only by luck
 
 
 def free_ports(count):
@@ -60,7 +62,7 @@ def s3_server(folder):
         with suppress(Exception), socket.create_connection(("127.0.0.1", ports["s3.port"])):
             filesystem = s3fs.S3FileSystem(skip_instance_cache=True)
             filesystem.makedirs("corpus", exist_ok=True)
-            filesystem.pipe_file("corpus/ready", b"ready")
+            filesystem.pipe({f"corpus/ready/{number}": b"ready" for number in range(32)})
             return filesystem
         return None
 
@@ -69,6 +71,7 @@ def s3_server(folder):
         patch.setenv("AWS_ACCESS_KEY_ID", ACCESS_KEY)
         patch.setenv("AWS_SECRET_ACCESS_KEY", SECRET_KEY)
         patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        time.sleep(WARM_UP_SECONDS)
         yield wait_until(has_bucket)
 
 

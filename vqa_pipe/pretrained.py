@@ -4,9 +4,22 @@ import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from vqa_pipe.errors import VqaPipeError
+
+LONGEST_TIMEOUT = 86_400  # seconds
+
+
+def hub_client() -> ModuleType:
+    """`huggingface_hub`, without telemetry."""
+    import huggingface_hub as hub
+
+    hub.constants.HF_HUB_DISABLE_TELEMETRY = True
+    # Sites with a slow mirror set HF_HUB_ETAG_TIMEOUT to decades, which overflows in the HTTP library.
+    hub.constants.HF_HUB_ETAG_TIMEOUT = min(hub.constants.HF_HUB_ETAG_TIMEOUT, LONGEST_TIMEOUT)
+    return hub
 
 
 def lasting_name(name: str) -> str:
@@ -17,11 +30,10 @@ def lasting_name(name: str) -> str:
 
 def load(name: str, model_class: str = "AutoModel", *helpers: str) -> tuple[Any, ...]:
     """The model in float32, its tokenizer, and an instance of each further `transformers` class."""
-    import huggingface_hub
     import torch
     import transformers
 
-    huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY = True
+    hub = hub_client()
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
 
@@ -41,7 +53,7 @@ def load(name: str, model_class: str = "AutoModel", *helpers: str) -> tuple[Any,
         return parts(local_files_only=True)
     if not Path(name).is_dir():
         # Without this check, transformers asks a service on the hub to convert a model that has only pickles.
-        huggingface_hub.get_hf_file_metadata(huggingface_hub.hf_hub_url(name, "model.safetensors"))
+        hub.get_hf_file_metadata(hub.hf_hub_url(name, "model.safetensors"))
     return parts(local_files_only=False)
 
 

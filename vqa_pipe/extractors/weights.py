@@ -10,6 +10,7 @@ from pathlib import Path
 from vqa_pipe.errors import VqaPipeError
 from vqa_pipe.extractors import cache
 from vqa_pipe.manifests.outputs import replacing
+from vqa_pipe.pretrained import hub_client
 
 log = logging.getLogger(__name__)
 
@@ -66,10 +67,9 @@ def hub_file(repository: str, name: str, weights_dir: str | None) -> Path:
     """A file of a Hugging Face repository. The network is used only when this machine lacks it."""
     if found := local_hub_file(repository, name, weights_dir):
         return found
-    import huggingface_hub as hub
     from huggingface_hub.utils import disable_progress_bars
 
-    hub.constants.HF_HUB_DISABLE_TELEMETRY = True
+    hub = hub_client()
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     disable_progress_bars()
     url = hub.hf_hub_url(repository, name)
