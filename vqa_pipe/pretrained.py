@@ -53,7 +53,8 @@ def load(name: str, model_class: str = "AutoModel", *helpers: str) -> tuple[Any,
         return parts(local_files_only=True)
     if not Path(name).is_dir():
         # Without this check, transformers asks a service on the hub to convert a model that has only pickles.
-        hub.get_hf_file_metadata(hub.hf_hub_url(name, "model.safetensors"))
+        url = hub.hf_hub_url(name, "model.safetensors")
+        hub.get_hf_file_metadata(url, timeout=hub.constants.HF_HUB_ETAG_TIMEOUT)
     return parts(local_files_only=False)
 
 
