@@ -2,6 +2,7 @@
 
 import logging
 import shutil
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,7 +33,7 @@ MAX_EVENTS = 3
 EPOCHS = 25
 # Few and clean questions are learnt better with less dropout than Timeline has by default.
 HEAD_SETTINGS = {"hidden": 64, "dropout": 0.1, "question_dropout": 0, "feature_dropout": 0.5}
-REGIONS_FPS = 1  # the detector takes ten times as long as the ResNet
+REGIONS_FPS = 0.5  # the detector takes ten times as long as the ResNet
 
 
 @dataclass(frozen=True)
@@ -70,9 +71,16 @@ def demo(out: Path, videos: str | None, on_progress: Callable[[Progress], None] 
     train(qa, run, store, epochs=EPOCHS, head_settings=HEAD_SETTINGS)
     score = evaluate(qa, store, run=run)["score"]
     tests = [question for question in read_questions(qa) if question.split == "test"]
-    one_of_each = {question.type or question.text: question for question in reversed(tests)}.values()
-    answers = [(question, ask(run, question.video_id, question.text, store)) for question in one_of_each]
+    answers = [(question, ask(run, question.video_id, question.text, store)) for question in _sample(tests)]
     return Tour(store, run, score, answers, extraction.failed)
+
+
+def _sample(questions: list[Question]) -> list[Question]:
+    """One of each type, taken from places along the table so that they ask about different videos."""
+    by_type = defaultdict(list)
+    for question in questions:
+        by_type[question.type or question.text].append(question)
+    return [each[len(each) * at // len(by_type)] for at, each in enumerate(by_type.values())]
 
 
 def _claim(out: Path) -> None:
