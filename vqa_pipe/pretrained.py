@@ -13,13 +13,14 @@ LONGEST_TIMEOUT = 86_400  # seconds
 
 
 def hub_client() -> ModuleType:
-    """`huggingface_hub`, without telemetry."""
-    import huggingface_hub as hub
+    """`huggingface_hub`, without telemetry and with a timeout that it can use."""
+    import huggingface_hub
+    from huggingface_hub import constants
 
-    hub.constants.HF_HUB_DISABLE_TELEMETRY = True
-    # Sites with a slow mirror set HF_HUB_ETAG_TIMEOUT to decades, which overflows in the HTTP library.
-    hub.constants.HF_HUB_ETAG_TIMEOUT = min(hub.constants.HF_HUB_ETAG_TIMEOUT, LONGEST_TIMEOUT)
-    return hub
+    constants.HF_HUB_DISABLE_TELEMETRY = True
+    # An HF_HUB_ETAG_TIMEOUT of more than 24 days overflows in the HTTP library.
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, LONGEST_TIMEOUT)
+    return huggingface_hub
 
 
 def lasting_name(name: str) -> str:

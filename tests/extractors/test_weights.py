@@ -136,3 +136,9 @@ def test_weights_must_fit_exactly(change, complaint, tmp_path):
     torch.save(layer.state_dict() | change, path)
     with pytest.raises(VqaPipeError, match=complaint):
         checkpoint.load(layer, checkpoint.read(path), path)
+
+
+def test_the_hub_client_caps_its_timeout_in_a_process_that_has_imported_nothing_else(monkeypatch):
+    monkeypatch.setenv("HF_HUB_ETAG_TIMEOUT", "1500000000")
+    script = "from vqa_pipe.pretrained import hub_client; print(hub_client().constants.HF_HUB_ETAG_TIMEOUT)"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "86400\n"
