@@ -1,9 +1,10 @@
 """Time whole processes side by side: `vqa-pipe extract`, a tuned script and the usual script.
 
-    python benchmarks/speed.py [SOURCE...] [--work frames|standard] [--runs 3]
+    python benchmarks/speed.py [SOURCE...] [--work frames|standard] [--tuned] [--runs 3]
 
 Without a SOURCE, it takes `natural` in the folder that VQA_PIPE_DATA names.
-The usual script does only frames.
+The usual script does only frames, so `standard` is timed against the tuned one. That reads with decord, which
+fails on some files, such as GIFs.
 """
 
 import os
@@ -54,13 +55,14 @@ def run(contender: str, work: str, videos: list[str]) -> tuple[float, int]:
 @click.command(help=__doc__)
 @click.argument("sources", nargs=-1)
 @click.option("--work", type=click.Choice(["frames", "standard"]), default="frames", show_default=True)
+@click.option("--tuned", is_flag=True, help="Also time the tuned script on frames.")
 @click.option("--runs", default=3, show_default=True)
-def main(sources: tuple[str, ...], work: str, runs: int) -> None:
+def main(sources: tuple[str, ...], work: str, tuned: bool, runs: int) -> None:
     if not sources and "VQA_PIPE_DATA" not in os.environ:
         raise click.UsageError("name some videos, or set VQA_PIPE_DATA")
     videos = [clip.path for clip in find_clips(sources or [f"{os.environ['VQA_PIPE_DATA']}/natural"]).clips]
     os.environ["HF_HUB_ETAG_TIMEOUT"] = str(hub_client().constants.HF_HUB_ETAG_TIMEOUT)  # for the peers too
-    peers = [USUAL, TUNED] if work == "frames" else [TUNED]
+    peers = [USUAL, *[TUNED] * tuned] if work == "frames" else [TUNED]
     results: dict[str, list[tuple[float, int]]] = {contender: [] for contender in (*peers, OURS)}
     for contender in results:  # untimed: downloads the weights, and converts the model
         run(contender, work, [min(videos, key=os.path.getsize)])
