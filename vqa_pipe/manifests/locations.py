@@ -8,6 +8,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from vqa_pipe.errors import UsageError
+from vqa_pipe.extras import require
 
 
 def _suffixes(names: str) -> frozenset[str]:
@@ -140,10 +141,17 @@ def is_frame(name: str) -> bool:
     return is_image(name) and not is_stray(name) and _NUMBER.search(name.rpartition(".")[0]) is not None
 
 
+def require_driver(url: str) -> None:
+    """Name the extra that the URL needs, if it is missing."""
+    if url.startswith(("s3://", "s3a://")):
+        require("s3fs", redact(url))
+
+
 def filesystem(url: str) -> tuple[Any, str]:
     """The fsspec file system of a URL, and the path within it."""
     import fsspec
 
+    require_driver(url)
     try:
         return fsspec.core.url_to_fs(url)
     except (ImportError, ValueError) as error:

@@ -10,7 +10,8 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-from vqa_pipe.errors import UsageError, VqaPipeError
+from vqa_pipe.errors import VqaPipeError
+from vqa_pipe.extras import require
 from vqa_pipe.manifests.locations import filesystem, is_url, redact, suffix, unreadable
 
 MAX_BYTES = 2 * 1024**3
@@ -154,11 +155,7 @@ def _json_values(location: str, text: str) -> Iterator[tuple[int, Any]]:
 
 
 def parquet_grid(location: str) -> Grid:
-    try:
-        from pyarrow import parquet
-    except ImportError:
-        raise UsageError(f"reading {redact(location)} needs pyarrow: pip install pyarrow") from None
-
+    parquet = require("pyarrow.parquet", f"reading {redact(location)}")
     with opened(location) as file:
         table = parquet.ParquetFile(file).read()
 

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from vqa_pipe.errors import UsageError, VideoError, VqaPipeError
+from vqa_pipe.extras import require
 from vqa_pipe.manifests import envqa
 from vqa_pipe.manifests.table_formats import read_json
 from vqa_pipe.pipeline.importing.contract import (
@@ -146,10 +147,7 @@ def _read_rows(file: Path) -> dict[str, int]:
 
 
 def _open_hdf5(file: Path) -> Any:
-    try:
-        import h5py
-    except ImportError:
-        raise UsageError(f"reading {file} needs h5py: pip install h5py") from None
+    h5py = require("h5py", f"reading {file}")
     try:
         return h5py.File(file, "r")
     except OSError as error:

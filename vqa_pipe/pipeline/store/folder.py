@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from vqa_pipe.errors import DamagedStoreError, VqaPipeError
-from vqa_pipe.manifests.locations import is_url, redact
+from vqa_pipe.manifests.locations import is_url, redact, require_driver
 
 UNFINISHED_SUFFIX = ".partial"
 
@@ -70,6 +70,7 @@ class Folder(ABC):
 def open_folder(location: str | os.PathLike[str]) -> Folder:
     location = os.fspath(location)
     if is_url(location) and not location.startswith("file://"):
+        require_driver(location)
         return RemoteFolder(location.rstrip("/"))
     return LocalFolder(str(Path(location.removeprefix("file://")).expanduser().absolute()))
 
