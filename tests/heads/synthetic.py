@@ -1,5 +1,7 @@
 """Seeded videos whose events each show one of a few things, in whichever streams a test asks for."""
 
+import re
+
 import numpy as np
 
 from vqa_pipe.heads.answering import Answerer
@@ -77,7 +79,13 @@ def fit(questions, videos, out, *, on_epoch=None, head_settings=None, **settings
 
 
 def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
+    """A run's files, without the epochs' timings, which alone differ between equal trainings."""
+    files = {path.name: path.read_bytes() for path in folder.iterdir()}
+    if "run.json" in files:
+        files["run.json"] = re.sub(
+            rb'("(?:data|compute|validation)_seconds": )[\d.]+', rb"\1", files["run.json"]
+        )
+    return files
 
 
 def ask(run, questions, videos):

@@ -1,8 +1,13 @@
-"""`train` and `compare` on a real store."""
+"""`train` and `compare` on a real store, as commands and from Python."""
 
 import json
+import re
 import signal
+import subprocess
+import sys
+from dataclasses import fields
 from statistics import fmean, stdev
+from typing import get_type_hints
 
 import numpy as np
 import pytest
@@ -10,6 +15,8 @@ import pytest
 import vqa_pipe
 from tests.heads.synthetic import THINGS, contents, features_of, split_of
 from tests.running import cli, start, wait_until
+from vqa_pipe.heads.settings import TrainSettings
+from vqa_pipe.pipeline.qa.options import TrainOptions
 
 BRIEF = ["--epochs", 2, "--learning-rate", 0.01, "--set", "hidden=16", "--set", "min_steps=8"]
 
@@ -96,3 +103,47 @@ def test_the_same_command_goes_on_after_a_kill(corpus, tmp_path, monkeypatch):
     assert "Going on from epoch" in cli(*command, tmp_path / "killed").stderr
     cli(*command, tmp_path / "whole")
     assert contents(tmp_path / "killed") == contents(tmp_path / "whole")
+
+
+NOTEBOOK = """
+import asyncio, pathlib, sys
+import numpy as np
+sys.modules["transformers"] = sys.modules["tokenizers"] = None  # as if they were not installed
+import vqa_pipe
+
+async def cell(qa, store):
+    brief = {"epochs": np.int64(1), "seed": np.int64(1), "head_settings": {"hidden": 8, "min_steps": 2}}
+    print(vqa_pipe.train(qa, "~/run", store, streams="regions", **brief))
+    print(vqa_pipe.evaluate(qa, store, run="~/run", split="all", save_predictions="~/saved.csv"))
+    print(vqa_pipe.ask(pathlib.Path("~/run"), "v0", "What is it?", store))
+    print(vqa_pipe.compare(qa, "~/runs", store, heads="timeline", seeds=2, **brief))
+
+asyncio.run(cell(*sys.argv[1:]))
+"""
+
+
+def test_the_api_runs_in_an_event_loop_without_a_main_guard_or_transformers(corpus, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    (tmp_path / "script.py").write_text(NOTEBOOK)
+    command = [sys.executable, "script.py", corpus / "qa.csv", corpus / "store"]
+    shown = subprocess.run(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True, check=True).stdout
+    assert re.sub(r"\d+\.\d+|\d+(?=%,)|(?<=Answer\()'.*'", "_", shown).splitlines() == [
+        "RunRecord('timeline', regions, epoch 1 of 1, validation score _)",
+        "Evaluation(score _, 95% interval _ to _, all split, questions 40, not held out)",
+        "Answer(_, confidence _%, _ to _ s)",
+        "Comparison(test split: question-only _ ± _, timeline _ ± _)",
+    ]
+    assert {"run", "runs", "saved.csv"} <= {path.name for path in tmp_path.iterdir()}
+
+
+@pytest.mark.parametrize("name", ["train", "compare"])
+def test_a_misspelt_keyword_is_named_before_any_work(name):
+    with pytest.raises(TypeError, match=rf"{name}\(\) got .* 'epoch'; did you mean 'epochs'"):
+        getattr(vqa_pipe, name)("absent.csv", "run", epoch=1)
+    with pytest.raises(TypeError, match=r"'dropout'; .* head_settings"):
+        getattr(vqa_pipe, name)("absent.csv", "run", dropout=0)
+
+
+def test_every_setting_has_a_typed_keyword():
+    assert get_type_hints(TrainOptions).keys() == {each.name for each in fields(TrainSettings)}

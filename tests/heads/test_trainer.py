@@ -1,4 +1,5 @@
 import json
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +9,8 @@ import torch
 from tests.heads.synthetic import FEATURES, THINGS, contents, fit, make_video, naming_task, score_on
 from vqa_pipe.errors import MissingStreamError, UsageError, VqaPipeError
 from vqa_pipe.heads.answering import Answerer
+from vqa_pipe.heads.batches import Collator
+from vqa_pipe.heads.optimiser import Optimiser
 from vqa_pipe.heads.run import read_run
 from vqa_pipe.manifests.questions import Question
 
@@ -22,6 +25,25 @@ def test_the_seed_alone_decides_the_run(tmp_path):
     assert contents(tmp_path / "a") == contents(tmp_path / "b")
     weights = {path.parent.name: path.read_bytes() for path in tmp_path.glob("*/*.safetensors")}
     assert weights["a"] == weights["uncached"] != weights["other"]
+
+
+def test_the_history_tells_waiting_for_data_from_computing(tmp_path, monkeypatch):
+    now = [0]
+
+    def taking(seconds, function):
+        def slow(*arguments):
+            now[0] += seconds
+            return function(*arguments)
+
+        return slow
+
+    monkeypatch.setattr(time, "perf_counter", lambda: now[0])
+    monkeypatch.setattr(Collator, "__call__", taking(1, Collator.__call__))
+    monkeypatch.setattr(Optimiser, "step", taking(7, Optimiser.step))
+    fit(*naming_task(), tmp_path, epochs=2, head_settings={"min_steps": 3})
+    history = read_run(tmp_path).metrics["history"]
+    seconds = [[each[f"{part}_seconds"] for part in ("data", "compute", "validation")] for each in history]
+    assert seconds == [[3, 21, 1]] * 2
 
 
 def test_test_rows_change_nothing(tmp_path):

@@ -6,10 +6,10 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from vqa_pipe.demo.questions import write_questions
 from vqa_pipe.errors import UsageError, VqaPipeError
+from vqa_pipe.heads.answer import Answer
 from vqa_pipe.manifests.locations import absolute
 from vqa_pipe.manifests.questions import Question, read_questions
 from vqa_pipe.pipeline.extraction.stage import extract
@@ -21,9 +21,6 @@ from vqa_pipe.pipeline.segmentation.stage import segment
 from vqa_pipe.pipeline.store.part import digest
 from vqa_pipe.pipeline.store.reader import open_store
 from vqa_pipe.synthetic.corpus import generate
-
-if TYPE_CHECKING:
-    from vqa_pipe.heads.answering import Answer
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +38,7 @@ class Tour:
     store: Path
     run: Path
     score: float
-    answers: list[tuple[Question, "Answer"]]
+    answers: list[tuple[Question, Answer]]
     failed: dict[str, str]
 
 

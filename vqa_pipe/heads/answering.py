@@ -11,6 +11,7 @@ from safetensors import SafetensorError
 from torch import Tensor
 
 from vqa_pipe.errors import UsageError, VqaPipeError
+from vqa_pipe.heads.answer import Answer, InformedAnswer
 from vqa_pipe.heads.batches import Batch, Collator
 from vqa_pipe.heads.batching import BATCH_SIZES, chunks
 from vqa_pipe.heads.contract import Head, head_class
@@ -23,19 +24,6 @@ from vqa_pipe.manifests.questions import Question
 from vqa_pipe.manifests.video import Video
 
 SHARPNESS = 4  # unsharpened, a head that grows surer would seem to improve while it overfits
-
-
-@dataclass(frozen=True)
-class Answer:
-    text: str
-    confidence: float  # from 0 to 1
-    start: float  # seconds: the event most attended to
-    end: float
-
-
-@dataclass(frozen=True)
-class InformedAnswer(Answer):
-    knowledge: tuple[str, ...]  # the facts that the head read, best first
 
 
 @dataclass(frozen=True)

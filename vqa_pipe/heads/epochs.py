@@ -3,9 +3,10 @@
 import logging
 import math
 import random
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,7 +17,7 @@ from vqa_pipe.errors import VqaPipeError
 from vqa_pipe.heads import resuming
 from vqa_pipe.heads.devices import seeded
 from vqa_pipe.heads.optimiser import Optimiser
-from vqa_pipe.heads.run import RunRecord, read_run, write_run
+from vqa_pipe.heads.run import Epoch, RunRecord, read_run, write_run
 from vqa_pipe.heads.settings import TrainSettings
 from vqa_pipe.heads.stopping import EarlyStopping
 
@@ -29,18 +30,6 @@ class Validation(NamedTuple):
     score: float | None
     by_type: Mapping[str, float]
     merit: float | None
-
-
-@dataclass(frozen=True)
-class Epoch:
-    """The validation figures are in percent, and None where there is nothing to validate on."""
-
-    number: int  # from 1
-    loss: float
-    validation_score: float | None
-    validation_by_type: Mapping[str, float]
-    validation_merit: float | None  # see `EarlyStopping`
-    kept: bool  # these weights are saved, unless a later epoch is kept too
 
 
 class Training(ABC):
@@ -72,14 +61,26 @@ class Training(ABC):
 
     def run_epoch(self) -> Epoch:
         number = len(self.history) + 1
-        loss = self._learn(random.Random(f"{self._settings.seed}/{number}")) if self._learns else 0.0
+        rng, started = random.Random(f"{self._settings.seed}/{number}"), time.perf_counter()
+        loss, waited = self._learn(rng) if self._learns else (0.0, 0.0)
+        learnt = time.perf_counter()
         if not math.isfinite(loss):
             raise VqaPipeError(
                 f"the loss became {loss} in epoch {number}; lower --learning-rate, and check that the "
                 "features are finite"
             )
         overall, by_type, merit = self._validate()
-        epoch = Epoch(number, loss, overall, by_type, merit, self._stopping.keeps(merit))
+        epoch = Epoch(
+            number,
+            loss,
+            overall,
+            by_type,
+            merit,
+            self._stopping.keeps(merit),
+            data_seconds=round(waited, 4),
+            compute_seconds=round(learnt - started - waited, 4),
+            validation_seconds=round(time.perf_counter() - learnt, 4),
+        )
         self.history.append(epoch)
         if epoch.kept:
             self._keep()
@@ -114,10 +115,16 @@ class Training(ABC):
         """May change the kept model once training is over, and then says how it validates."""
         return None
 
-    def _learn(self, rng: random.Random) -> float:
+    def _learn(self, rng: random.Random) -> tuple[float, float]:
+        """One epoch's mean loss, and the seconds that it waited for its batches."""
+        losses, waited = [], 0.0
         with seeded(rng.getrandbits(63), self._device):
-            losses = [self._optimiser.step(batch) for batch in self._batches(rng)]
-        return torch.stack(losses).mean().item()
+            idle_since = time.perf_counter()
+            for batch in self._batches(rng):
+                waited += time.perf_counter() - idle_since
+                losses.append(self._optimiser.step(batch))
+                idle_since = time.perf_counter()
+        return torch.stack(losses).mean().item(), waited
 
     @abstractmethod
     def _batches(self, rng: random.Random) -> Iterable[object]:

@@ -20,6 +20,22 @@ UNFINISHED = ".partial"
 
 
 @dataclass(frozen=True)
+class Epoch:
+    """An entry of a run's history. Validation figures are in percent, and None without validation data."""
+
+    number: int  # from 1
+    loss: float
+    validation_score: float | None
+    validation_by_type: Mapping[str, float]
+    validation_merit: float | None  # see `EarlyStopping`
+    kept: bool  # these weights are saved, unless a later epoch is kept too
+    # By the wall clock. An epoch from before these were recorded has None.
+    data_seconds: float | None = None  # waiting for the next training batch
+    compute_seconds: float | None = None  # in the training steps
+    validation_seconds: float | None = None  # its reading included
+
+
+@dataclass(frozen=True, repr=False)
 class RunRecord:
     """`settings` are complete: they name the streams and device used, and every head setting."""
 
@@ -32,6 +48,14 @@ class RunRecord:
     data: Mapping[str, str]  # digests of what it was trained on
     context: Mapping[str, Any] = field(default_factory=dict)  # JSON on how captions and faces were found
     files: Mapping[str, str] = field(default_factory=dict)  # the aide's: name -> checksum
+
+    def __repr__(self) -> str:
+        facts = [repr(self.settings.head), *self.widths]
+        if history := self.metrics.get("history"):
+            facts.append(f"epoch {self.metrics['best_epoch']} of {len(history)}")
+        if (score := self.metrics.get("validation_score")) is not None:
+            facts.append(f"validation score {score:.1f}")
+        return f"RunRecord({', '.join(facts)})"
 
 
 def write_run(folder: Path, record: RunRecord, weights: bytes, files: Mapping[str, bytes]) -> None:

@@ -20,11 +20,11 @@ from vqa_pipe.heads.batching import chunks, shuffled
 from vqa_pipe.heads.contract import Head, Prediction, head_class
 from vqa_pipe.heads.course import Course, plan_course
 from vqa_pipe.heads.devices import choose_device, seeded
-from vqa_pipe.heads.epochs import Epoch, Training, Validation, run_epochs
+from vqa_pipe.heads.epochs import Training, Validation, run_epochs
 from vqa_pipe.heads.metrics import score
 from vqa_pipe.heads.optimiser import Optimiser
 from vqa_pipe.heads.rows import Excerpt, spread
-from vqa_pipe.heads.run import RunRecord
+from vqa_pipe.heads.run import Epoch, RunRecord
 from vqa_pipe.heads.samples import Samples
 from vqa_pipe.heads.settings import HeadSettings, TrainSettings
 from vqa_pipe.heads.vision import Standardiser, VideoEncoder

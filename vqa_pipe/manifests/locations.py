@@ -73,6 +73,11 @@ def as_id(text: str) -> str:
     return unicodedata.normalize("NFC", text.encode(errors="backslashreplace").decode())
 
 
+def expanded(location: str | os.PathLike[str]) -> str:
+    """The location with a leading `~` as the home folder. No shell does that for a call from Python."""
+    return os.path.expanduser(location)  # noqa: PTH111 - a `Path` would spoil a URL
+
+
 def absolute(location: str, folder: str = "") -> str:
     """A URL, or a normalised absolute path. A relative path starts at `folder`, or the working folder."""
     if is_url(location):

@@ -5,23 +5,21 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from vqa_pipe.errors import UsageError, VqaPipeError
+from vqa_pipe.heads.answer import Answer
 from vqa_pipe.heads.run import RunRecord, read_run
-from vqa_pipe.heads.settings import TUBER
+from vqa_pipe.heads.settings import TUBER, Value
 from vqa_pipe.manifests.choices import wording
 from vqa_pipe.manifests.clip import Clip
-from vqa_pipe.manifests.locations import absolute, as_id, is_url, redact
+from vqa_pipe.manifests.locations import absolute, as_id, expanded, is_url, redact
 from vqa_pipe.manifests.questions import Question
 from vqa_pipe.manifests.video import Video
+from vqa_pipe.pipeline.qa.options import HeadOptions, head_values
 from vqa_pipe.pipeline.qa.pinning import blank_videos, open_for, pinned_features
 from vqa_pipe.pipeline.store.index import Index
 from vqa_pipe.pipeline.store.nodes import DEFAULT_STORE, Location, find_store
 from vqa_pipe.pipeline.store.reader import Store
-
-if TYPE_CHECKING:
-    from vqa_pipe.heads.answering import Answer
 
 
 def ask(
@@ -31,26 +29,25 @@ def ask(
     store: Location = DEFAULT_STORE,
     *,
     choices: Sequence[str] = (),
-    head_settings: Mapping[str, str] | None = None,
+    head_settings: HeadOptions | None = None,
     device: str = "auto",
     weights: Location | None = None,
-) -> "Answer":
-    """`video` is an id in the store, or a file, which is extracted as the run's own videos were.
+) -> Answer:
+    """Answer a question with a trained run, among `choices` if there are any.
 
+    `video` is an id in the store, or a file, which is extracted as the run's own videos were.
     `head_settings` may replace the run's sources of knowledge, subtitles and the like.
     """
-    record, video = read_qa_run(Path(run)), os.fspath(video)
+    run, video, sources = Path(expanded(run)), os.fspath(video), head_values(head_settings)
+    record = read_qa_run(run)
     if not question.strip():
         raise UsageError("the question is empty")
-    asked, sources = (
-        Question(video, wording(question), choices=tuple(map(wording, choices))),
-        head_settings or {},
-    )
+    asked = Question(video, wording(question), choices=tuple(map(wording, choices)))
     if isinstance(choices, str) or len(choices) == 1 or not all(asked.choices):
         raise UsageError("give --choice two or more times, each with some text")
     if not record.features:
         return _answer(run, device, sources, asked, blank_videos([asked]))
-    is_file = is_url(video) or Path(video).is_file()
+    is_file = is_url(video) or Path(expanded(video)).is_file()
     video = video if is_file else as_id(video)
     with tempfile.TemporaryDirectory(prefix="vqa-pipe-ask-") as scratch:
         if is_file:
@@ -74,12 +71,12 @@ def absent_video(store: Store, video: str) -> VqaPipeError:
 
 
 def _answer(
-    run: Location, device: str, sources: Mapping[str, str], question: Question, videos: Mapping[str, Video]
-) -> "Answer":
+    run: Path, device: str, sources: Mapping[str, Value], question: Question, videos: Mapping[str, Video]
+) -> Answer:
     from vqa_pipe.heads.answering import Answerer
     from vqa_pipe.pipeline.qa.scenes import for_answering
 
-    answerer = Answerer(Path(run), device, sources)
+    answerer = Answerer(run, device, sources)
     (answer,) = answerer.answer(for_answering([question], videos, answerer.record, sources, device), videos)
     assert answer is not None
     return answer

@@ -1,30 +1,38 @@
 """`compare`: train several heads over several seeds, always beside the one that sees no video."""
 
 import logging
-import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from statistics import fmean, stdev
-from typing import TYPE_CHECKING, Any
+from typing import Any, Unpack
 from urllib.parse import quote
 
 from vqa_pipe.errors import UsageError
-from vqa_pipe.heads.run import RunRecord
+from vqa_pipe.heads.run import Epoch, RunRecord
 from vqa_pipe.heads.settings import TrainSettings
-from vqa_pipe.manifests.locations import redact
+from vqa_pipe.manifests.locations import expanded, redact
 from vqa_pipe.manifests.questions import Question, read_questions, split_named
 from vqa_pipe.pipeline.qa.evaluation import evaluate
+from vqa_pipe.pipeline.qa.options import TrainOptions, train_settings
 from vqa_pipe.pipeline.qa.training import open_streams, train_on
 from vqa_pipe.pipeline.store.nodes import DEFAULT_STORE, Location
-
-if TYPE_CHECKING:
-    from vqa_pipe.heads.epochs import Epoch
 
 log = logging.getLogger(__name__)
 
 BASELINE = "question-only"
 _OWN_OPTIONS = {"epochs": int, "patience": int, "batch_size": int, "learning_rate": float}
+
+
+class Comparison(dict[str, Any]):
+    """What `compare --json` prints. `dict(result)` shows all of it."""
+
+    def __repr__(self) -> str:
+        scores = ", ".join(
+            f"{row['head']} {row['score']:.1f}" + ("" if row["spread"] is None else f" ± {row['spread']:.1f}")
+            for row in self["heads"]
+        )
+        return f"Comparison({self['split']} split: {scores})"
 
 
 @dataclass(frozen=True)
@@ -38,24 +46,24 @@ def compare(
     out: Location,
     store: Location = DEFAULT_STORE,
     *,
-    heads: Sequence[str] = (),
+    heads: str | Sequence[str] = (),
     seeds: int = 3,
     split: str | None = None,
     format: str | None = None,
     read: Mapping[str, str] | None = None,
-    on_epoch: Callable[["Epoch"], None] | None = None,
-    **settings: Any,
-) -> dict[str, Any]:
+    on_epoch: Callable[[Epoch], None] | None = None,
+    **options: Unpack[TrainOptions],
+) -> Comparison:
     """Train and score each of `heads`, written NAME[:key=value,...]. The result is what `--json` prints.
 
-    `settings` are `train`'s. Runs that `out` already holds are reused, or resumed.
+    `options` are `train`'s. Runs that `out` already holds are reused, or resumed.
     """
     if seeds < 1:
         raise UsageError(f"--seeds must be at least 1, not {seeds}")
-    shared = TrainSettings(**settings)
+    shared, qa, out = train_settings("compare", options), expanded(qa), expanded(out)
     entries = _entries([heads] if isinstance(heads, str) else heads or [shared.head, "tsea"], shared)
-    questions = read_questions(os.fspath(qa), format)
-    split = _choose_split(os.fspath(qa), questions, split)
+    questions = read_questions(qa, format)
+    split = _choose_split(qa, questions, split)
     videos = open_streams(store, read, [entry.settings for entry in entries])
 
     numbers = range(shared.seed, shared.seed + seeds)
@@ -69,7 +77,7 @@ def compare(
             scores = _validation(record) if split == "val" else _test(qa, format, store, run, shared.device)
             runs.append({"seed": seed, "run": str(run), **scores})
         rows.append(_row(entry.name, runs))
-    return {"split": split, "seeds": list(numbers), "heads": rows}
+    return Comparison(split=split, seeds=list(numbers), heads=rows)
 
 
 def _entries(specs: Sequence[str], shared: TrainSettings) -> list[_Entry]:

@@ -1,7 +1,6 @@
 """`evaluate`: score a run or a file of predictions."""
 
 import logging
-import os
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -12,21 +11,40 @@ from typing import Any
 from vqa_pipe.errors import UsageError, VqaPipeError
 from vqa_pipe.heads.metrics import Metric, Scores, metric_of, true_answer
 from vqa_pipe.heads.run import RunRecord
+from vqa_pipe.heads.settings import Value
 from vqa_pipe.manifests import envqa
 from vqa_pipe.manifests.actions.reading import tubes_in
 from vqa_pipe.manifests.datasets import DATASETS
 from vqa_pipe.manifests.datasets.files import file_beside
-from vqa_pipe.manifests.locations import redact
+from vqa_pipe.manifests.locations import expanded, redact
 from vqa_pipe.manifests.matching import find_videos
 from vqa_pipe.manifests.predictions import check_destination, read_predictions, write_predictions
 from vqa_pipe.manifests.question import Predicted, Question, split_named
 from vqa_pipe.manifests.questions import column_of, read_question_set, read_questions
 from vqa_pipe.pipeline.actions.evaluation import evaluate_tubes
 from vqa_pipe.pipeline.qa.asking import read_qa_run
+from vqa_pipe.pipeline.qa.options import HeadOptions, head_values
 from vqa_pipe.pipeline.qa.pinning import blank_videos, open_for, pinned_features
 from vqa_pipe.pipeline.store.nodes import DEFAULT_STORE, Location
 
 log = logging.getLogger(__name__)
+
+
+class Evaluation(dict[str, Any]):
+    """What `evaluate --json` prints. `dict(result)` shows all of it."""
+
+    def __repr__(self) -> str:
+        unit = "questions" if "questions" in self else "videos"
+        score = "no score" if self["score"] is None else f"score {self['score']:.2f}"
+        facts = [score, f"{self['split']} split", f"{unit} {self[unit]:,}"]
+        if self.get("interval"):
+            facts.insert(1, "95% interval {:.2f} to {:.2f}".format(*self["interval"]))
+        if self.get("unanswered"):
+            facts.append(f"unanswered {self['unanswered']:,}")
+        seen = (self.get(key) for key in ("used_for_training", "used_for_early_stopping"))
+        if any(each["videos"] if isinstance(each, dict) else each for each in seen):  # a list, for tubes
+            facts.append("not held out")
+        return f"Evaluation({', '.join(facts)})"
 
 
 @dataclass(frozen=True)
@@ -51,11 +69,11 @@ def evaluate(
     save_predictions: Location | None = None,
     seed: int = 0,
     device: str = "auto",
-    head_settings: Mapping[str, str] | None = None,
+    head_settings: HeadOptions | None = None,
     label_map: Location | None = None,
     exclude: Location | None = None,
     fold: int | None = None,
-) -> dict[str, Any]:
+) -> Evaluation:
     """Score a run or a predictions file on one split: by default test, or the only one that there is.
 
     The result is what `--json` prints. Its "score" is None if predictions were saved for questions
@@ -68,11 +86,14 @@ def evaluate(
         raise UsageError("--set goes with --run")
     if seed < 0:
         raise UsageError(f"--seed must be 0 or more, not {seed}")
-    qa = os.fspath(qa)
+    qa = expanded(qa)
+    run, predictions, save_predictions = (
+        None if each is None else expanded(each) for each in (run, predictions, save_predictions)
+    )
     if tubes := tubes_in(qa, format, False, label_map=label_map, exclude=exclude, fold=fold):
         if by or head_settings:
             raise UsageError(f"--by and --set go with questions, and {redact(qa)} holds action tubes")
-        return evaluate_tubes(
+        scored_tubes = evaluate_tubes(
             tubes,
             store,
             run=run,
@@ -81,13 +102,14 @@ def evaluate(
             save_predictions=save_predictions,
             device=device,
         )
+        return Evaluation(scored_tubes)
     found = read_question_set(qa, format, need_answers=save_predictions is None)
     table = found.questions
     split, questions = _choose_split(qa, table, split or _default_split(table, save_predictions is None))
     scored = [at for at, question in enumerate(questions) if question.answer is not None]
     columns = {name: column_of(questions, name) for name in ([by] if isinstance(by, str) else by)}
     if save_predictions is not None:
-        check_destination(os.fspath(save_predictions), questions, [*found.files, predictions])
+        check_destination(save_predictions, questions, [*found.files, predictions])
     elif not scored:
         where = "" if split == "all" else f" in its {split} split"
         raise VqaPipeError(f"{redact(qa)} has no answers to score{where}; --save-predictions FILE needs none")
@@ -95,9 +117,9 @@ def evaluate(
     if run is None:
         answers = _Answers(read_predictions(str(predictions), questions, among=table))
     else:
-        answers = _answer(Path(run), store, questions, device, head_settings or {})
+        answers = _answer(Path(run), store, questions, device, head_values(head_settings))
     if save_predictions is not None:
-        write_predictions(os.fspath(save_predictions), questions, answers.predictions)
+        write_predictions(save_predictions, questions, answers.predictions)
 
     result: dict[str, Any] = {"score": None, "questions": 0, "split": split}
     result["without_answer"] = len(questions) - len(scored)
@@ -111,7 +133,7 @@ def evaluate(
             result |= _envqa_breakdown(qa, table, known, scores, answers)
         if columns:
             result["by"] = {name: scores.by(cells[at] for at in scored) for name, cells in columns.items()}
-    return result | answers.report
+    return Evaluation(result | answers.report)
 
 
 def _summary(questions: Sequence[Question], scores: Scores) -> dict[str, Any]:
@@ -155,7 +177,7 @@ def _choose_split(qa: str, table: list[Question], split: str) -> tuple[str, list
 
 
 def _answer(
-    run: Path, store: Location, questions: Sequence[Question], device: str, sources: Mapping[str, str]
+    run: Path, store: Location, questions: Sequence[Question], device: str, sources: Mapping[str, Value]
 ) -> _Answers:
     record = read_qa_run(run)
     stored = open_for(record, store) if record.features else blank_videos(questions)

@@ -1,6 +1,5 @@
 """`stats`: what a set of questions holds, and how far guessing gets on it."""
 
-import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from statistics import fmean, median
@@ -8,6 +7,7 @@ from typing import Any
 
 from vqa_pipe.heads.metrics import Scores, metric_of, normalise
 from vqa_pipe.heads.words import opening
+from vqa_pipe.manifests.locations import expanded
 from vqa_pipe.manifests.question import Question
 from vqa_pipe.manifests.questions import read_question_set
 from vqa_pipe.pipeline.store.nodes import Location
@@ -21,7 +21,7 @@ Trial = tuple[Sequence[Question], Sequence[Question]]  # to learn from, and to s
 
 def stats(qa: Location, *, format: str | None = None) -> dict[str, Any]:
     """Counts, types, lengths, answers and blind priors. The result is what `--json` prints."""
-    found = read_question_set(os.fspath(qa), format, need_answers=False)
+    found = read_question_set(expanded(qa), format, need_answers=False)
     questions = found.questions
     answered = [question for question in questions if question.answer is not None]
     # One rule for all, because some datasets give types only in their test split.

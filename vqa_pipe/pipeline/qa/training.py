@@ -1,24 +1,22 @@
 """`train`: fit a head on a store, and pin the recipes that it saw."""
 
-import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Unpack
 
 from vqa_pipe.errors import UsageError
-from vqa_pipe.heads.run import RunRecord
+from vqa_pipe.heads.run import Epoch, RunRecord
 from vqa_pipe.heads.settings import STREAM_KINDS, TUBER, TrainSettings
 from vqa_pipe.manifests.actions.reading import tubes_in
+from vqa_pipe.manifests.locations import expanded
 from vqa_pipe.manifests.matching import find_videos
 from vqa_pipe.manifests.questions import Question, read_questions
 from vqa_pipe.pipeline.actions.training import train_on_tubes
+from vqa_pipe.pipeline.qa.options import TrainOptions, train_settings
 from vqa_pipe.pipeline.qa.pinning import blank_videos, pin_features
 from vqa_pipe.pipeline.store.nodes import DEFAULT_STORE, Location
 from vqa_pipe.pipeline.store.reader import Store, open_store
-
-if TYPE_CHECKING:
-    from vqa_pipe.heads.epochs import Epoch
 
 
 def train(
@@ -31,20 +29,24 @@ def train(
     label_map: Location | None = None,
     exclude: Location | None = None,
     fold: int | None = None,
-    on_epoch: Callable[["Epoch"], None] | None = None,
-    **settings: Any,
+    on_epoch: Callable[[Epoch], None] | None = None,
+    **options: Unpack[TrainOptions],
 ) -> RunRecord:
-    """Fit a head with `settings` (see `TrainSettings`). `read` names the stream to use for a kind.
+    """Fit a head on the questions in `qa`, and write its run to the folder `out`.
+
+    `options` are those of `vqa-pipe train`: `head`, `epochs`, `patience`, `batch_size`, `learning_rate`,
+    `seed`, `device`, `streams`, `skip_missing`, `word_vectors`, `sentence_encoder` and, for `--set`,
+    `head_settings`. `read` names the stream to use for a kind.
 
     If `qa` holds action tubes, the head is TubeR; see `read_tubes` for the options that go with them.
     """
-    is_tuber = settings.get("head") == TUBER
-    if tubes := tubes_in(qa, format, is_tuber, label_map=label_map, exclude=exclude, fold=fold):
-        chosen = replace(TrainSettings(**settings), head=settings.get("head", TUBER))
-        return train_on_tubes(tubes, Path(out), store, read or {}, chosen, on_epoch)
-    chosen = TrainSettings(**settings)
-    questions = read_questions(os.fspath(qa), format)
-    return train_on(questions, open_streams(store, read, [chosen]), Path(out), chosen, on_epoch)
+    settings, qa, out = train_settings("train", options), expanded(qa), Path(expanded(out))
+    if tubes := tubes_in(qa, format, settings.head == TUBER, label_map=label_map, exclude=exclude, fold=fold):
+        settings = replace(settings, head=options.get("head", TUBER))
+        return train_on_tubes(tubes, out, store, read or {}, settings, on_epoch)
+    return train_on(
+        read_questions(qa, format), open_streams(store, read, [settings]), out, settings, on_epoch
+    )
 
 
 def open_streams(
@@ -64,7 +66,7 @@ def train_on(
     store: Store | None,
     out: Path,
     settings: TrainSettings,
-    on_epoch: Callable[["Epoch"], None] | None,
+    on_epoch: Callable[[Epoch], None] | None,
 ) -> RunRecord:
     from vqa_pipe.heads import trainer
     from vqa_pipe.pipeline.qa.scenes import for_training
