@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 
 from tests.heads.conftest import ALL_KINDS
 from tests.heads.synthetic import make_video
@@ -88,3 +89,10 @@ def test_records_that_cannot_be_used(copy, edit, message):
     (copy / "run.json").write_text(json.dumps(run))
     with pytest.raises(VqaPipeError, match=message):
         Answerer(copy)
+
+
+def test_answering_leaves_the_callers_random_numbers_alone(trained):
+    folder, questions, videos = trained
+    before = torch.get_rng_state()
+    Answerer(folder).answer(questions[:1], videos)
+    assert torch.equal(torch.get_rng_state(), before)

@@ -6,11 +6,11 @@ from typing import Any
 import torch
 
 from vqa_pipe.heads.vocabulary import Vocabulary
-from vqa_pipe.manifests.questions import Question
+from vqa_pipe.manifests.question import Question
 
 
 class Aide:
-    """An aide learns nothing. This one, which most heads have, does nothing either."""
+    """Hooks that run outside the model, and are not trained. Only ROCK and its baselines override them."""
 
     def __init__(self, settings: Any, device: torch.device) -> None:
         self.models: dict[str, str] = {}  # by role, the digest of each one's weights
@@ -18,8 +18,8 @@ class Aide:
     def prepare(self, table: Sequence[Question], used: Sequence[Question]) -> None:
         """Get ready to train and validate on `used`, which are among `table`."""
 
-    def essence(self, used: Sequence[Question]) -> dict[str, Any]:
-        """By name, JSON that changes when what it would tell of these questions does."""
+    def inputs(self, used: Sequence[Question]) -> dict[str, Any]:
+        """By name, what it reads for these questions, as JSON. Training resumes only if it is the same."""
         return {}
 
     def texts(self, train: Sequence[Question]) -> list[str]:
@@ -34,10 +34,10 @@ class Aide:
         """Get ready to answer, from a run's `files` and the settings that were `changed` since training."""
 
     def expect(self, questions: Sequence[Question]) -> None:
-        """These are about to be answered."""
+        """Check, and get ready for, the questions that are about to be answered."""
 
     def consult(self, questions: Sequence[Question], vocabulary: Vocabulary) -> Any:
-        """The `notes` of these questions' batch."""
+        """Anything more that the head needs for these questions. It becomes `Batch.notes`."""
 
     def knowledge(self, question: Question) -> tuple[str, ...] | None:
         """The facts that the head was given, if it is a head that takes any."""

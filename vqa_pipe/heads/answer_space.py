@@ -15,7 +15,7 @@ import numpy as np
 
 from vqa_pipe.heads.metrics import normalise, right_answers
 from vqa_pipe.heads.vocabulary import NO_ANSWER, Vocabulary
-from vqa_pipe.manifests.questions import Question
+from vqa_pipe.manifests.question import Question
 from vqa_pipe.manifests.roles import render_roles
 
 _SPELT = "zero one two three four five six seven eight nine ten eleven twelve"
@@ -36,7 +36,7 @@ class Candidates:
 
 
 @dataclass(frozen=True)
-class Ballot:
+class AnswerOptions:
     """What B questions may answer."""
 
     candidates: Candidates
@@ -58,7 +58,7 @@ class AnswerSpace:
         places = np.arange(sizes.max())
         self._options = np.where(places < sizes, sizes.cumsum(axis=0) - sizes + places, NO_ANSWER)
 
-    def ballot(self, questions: Sequence[Question]) -> Ballot:
+    def options_for(self, questions: Sequence[Question]) -> AnswerOptions:
         any_open = not all(question.choices for question in questions)
         slots, width = self._options.shape if any_open else (1, 0)
         most = max(width, *(len(question.choices) for question in questions))
@@ -79,7 +79,7 @@ class AnswerSpace:
                 truth[row, 0, : len(places)] = [choice == normalise(question.answer) for choice in on_offer]
         candidates = self._candidates(list(choices))
         known = np.array([self._known.get(normalise(choice), NO_ANSWER) for choice in choices], np.int64)
-        return Ballot(
+        return AnswerOptions(
             self._values + candidates if any_open else candidates, list(choices), known, options, truth
         )
 
@@ -92,7 +92,7 @@ class AnswerSpace:
             return render_roles(question.text, dict(zip(roles, values, strict=True)))
         return values[0]
 
-    def credit(self, question: Question, chances: Sequence[float], empty: Sequence[float]) -> float:
+    def chance_of_right(self, question: Question, chances: Sequence[float], empty: Sequence[float]) -> float:
         """The slots' mean chance of being right, but for roles that the true answer leaves `empty`."""
         if question.choices or not self._vocabulary.roles:
             return chances[0]

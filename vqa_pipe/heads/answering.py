@@ -17,10 +17,10 @@ from vqa_pipe.heads.batching import BATCH_SIZES, chunks
 from vqa_pipe.heads.contract import Head, head_class
 from vqa_pipe.heads.devices import choose_device
 from vqa_pipe.heads.rows import Excerpt
-from vqa_pipe.heads.run import RECORD, damaged, read_checked, read_run_and_weights
+from vqa_pipe.heads.run import RECORD, damaged, read_checked, read_run_and_weights, unsupported
 from vqa_pipe.heads.sentences import SentenceEncoder
 from vqa_pipe.heads.settings import Value
-from vqa_pipe.manifests.questions import Question
+from vqa_pipe.manifests.question import Question
 from vqa_pipe.manifests.video import Video
 
 SHARPNESS = 4  # unsharpened, a head that grows surer would seem to improve while it overfits
@@ -47,7 +47,7 @@ class Answerer:
         try:
             self._settings = head.Settings.parse(self.record.settings.head_settings)
         except UsageError as error:
-            raise VqaPipeError(f"this release of vqa-pipe cannot use the run {folder}: {error}") from None
+            raise unsupported(folder, error) from None
         self._settings = self._settings.with_sources(sources or {})
         self._aide = head.Consults(self._settings, self.device)
         for role, digest in self._aide.models.items():
@@ -55,8 +55,9 @@ class Answerer:
         files = {name: read_checked(folder, name, checksum) for name, checksum in self.record.files.items()}
         self._aide.restore(files, sources or ())
         try:
-            self._head = head(self._settings, self.record.widths, self.record.vocabulary)
-            self._head.equip(self._aide)
+            with torch.random.fork_rng(devices=[]):  # initial weights would use up the caller's numbers
+                self._head = head(self._settings, self.record.widths, self.record.vocabulary)
+                self._head.equip(self._aide)
             self._head.load_state_dict(safetensors.torch.load(weights))
         except (RuntimeError, SafetensorError, TypeError):
             raise damaged(folder, f"its weights do not fit the model that {RECORD} describes") from None
@@ -137,7 +138,7 @@ def _outcomes(head: Head, questions: Sequence[Question], collate: Collator) -> I
         questions, *map(Tensor.tolist, columns), strict=True
     ):
         answer = Answer(collate.space.phrase(question, pick), confidence, *span)
-        yield Outcome(answer, collate.space.credit(question, right, empty))
+        yield Outcome(answer, collate.space.chance_of_right(question, right, empty))
 
 
 def _spans(batch: Batch, attention: Tensor | None) -> Tensor:

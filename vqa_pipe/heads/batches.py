@@ -17,7 +17,7 @@ from vqa_pipe.heads.samples import Sample, Samples, Track
 from vqa_pipe.heads.sentences import SentenceEncoder
 from vqa_pipe.heads.settings import HeadSettings
 from vqa_pipe.heads.vocabulary import Vocabulary
-from vqa_pipe.manifests.questions import Question
+from vqa_pipe.manifests.question import Question
 from vqa_pipe.manifests.video import Video
 
 CAPTION_WORDS = 128
@@ -39,7 +39,7 @@ class Tracks:
 
 @dataclass(frozen=True)
 class Answers:
-    """A `Ballot`, whose module names the axes."""
+    """What the questions may answer. `answer_space` names the axes, and its `AnswerOptions` the fields."""
 
     words: Tensor  # (N,)
     lengths: Tensor  # (K,)
@@ -98,9 +98,6 @@ class Collator:
         owners = [excerpts.setdefault(Excerpt.of(question), len(excerpts)) for question in questions]
         samples = [self.samples[excerpt] for excerpt in excerpts]
         words = [self._word_ids(question.text) for question in questions]
-        word_mask = _mask([len(ids) for ids in words])
-        padded = np.zeros(word_mask.shape, np.int64)
-        padded[word_mask] = np.concatenate(words)
         return Batch(
             {
                 kind: _join([each.tracks[kind] for each in samples], self._device)
@@ -113,8 +110,8 @@ class Collator:
                 events=_pad([sample.events for sample in samples]),
                 event_mask=_mask([len(sample.events) for sample in samples]),
                 videos=np.array(owners),
-                words=padded,
-                word_mask=word_mask,
+                words=_pad(words),
+                word_mask=_mask([len(ids) for ids in words]),
                 **self._extras(questions, samples),
             ),
         )
@@ -131,14 +128,14 @@ class Collator:
         return extras
 
     def _answers(self, questions: Sequence[Question]) -> Answers:
-        ballot = self.space.ballot(questions)
+        offer = self.space.options_for(questions)
         arrays = self._tensors(
-            **vars(ballot.candidates), known=ballot.known, options=ballot.options, truth=ballot.truth
+            **vars(offer.candidates), known=offer.known, options=offer.options, truth=offer.truth
         )
-        masked = self._prior.masked(questions, ballot.options) if self._settings.mask else None
+        masked = self._prior.masked(questions, offer.options) if self._settings.mask else None
         return Answers(
             **arrays,
-            sentences=self._sentences(ballot.choices),
+            sentences=self._sentences(offer.choices),
             masked=None if masked is None else _tensor(masked, self._device),
         )
 

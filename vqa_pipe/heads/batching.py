@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TypeVar
 
 from vqa_pipe.heads.rows import Excerpt
-from vqa_pipe.manifests.questions import Question
+from vqa_pipe.manifests.question import Question
 
 BATCHES_PER_POOL = 3  # sorted by length; more would save padding, but make a batch less varied
 BATCH_SIZES = (32, 128)

@@ -22,15 +22,17 @@ from vqa_pipe.heads.sentences import SentenceEncoder
 from vqa_pipe.heads.settings import HeadSettings, TrainSettings
 from vqa_pipe.heads.vocabulary import Vocabulary
 from vqa_pipe.heads.words import words_in
-from vqa_pipe.manifests.questions import Question
+from vqa_pipe.manifests.question import Question
 from vqa_pipe.manifests.video import Video
 from vqa_pipe.pretrained import lasting_name
 
-VIDEOS_TO_TASTE = 64  # their first rows of features are part of the data's digest
+VIDEOS_TO_TASTE = 64  # this many videos' first rows of features go into the data's digest
 
 
 @dataclass(frozen=True)
 class Course:
+    """The plan of one training."""
+
     record: RunRecord  # the run to be, without its metrics
     selection: Selection
     batch_size: int
@@ -50,9 +52,9 @@ def plan_course(
     device: torch.device,
 ) -> Course:
     selection = select(questions, videos, settings)
-    view, met = head_settings.view, [*selection.train, *selection.validation]
+    view, asked = head_settings.view, [*selection.train, *selection.validation]
     aide = head_class(settings.head).Consults(head_settings, device)
-    aide.prepare(questions, met)
+    aide.prepare(questions, asked)
     kinds = tuple(kind for kind in selection.kinds if view.features and kind in view.kinds)
     streams = {kind: videos[selection.train[0].video_id].stream(kind) for kind in kinds}
     widths = {kind: int(stream.arrays["features"].shape[1]) for kind, stream in streams.items()}
@@ -63,19 +65,21 @@ def plan_course(
         selection.train, [*names, *captions, *aide.texts(selection.train)], head_settings
     )
     data = {
-        "questions": digest_of(map(_essence, part) for part in (selection.train, selection.validation)),
+        "questions": digest_of(
+            map(_trained_fields, part) for part in (selection.train, selection.validation)
+        ),
         "feature recipes": digest_of([[(kind, each["recipe"]) for kind, each in pinned.items()]]),
         "stored features": digest_of(_outlines(videos, selection, kinds)),
     }
-    data |= aide.models | {name: digest_of([each]) for name, each in aide.essence(met).items()}
+    data |= aide.models | {name: digest_of([each]) for name, each in aide.inputs(asked).items()}
     if captions:
         data["captions"] = digest_of([captions])
 
     vectors: dict[str, np.ndarray] = {}
     if settings.word_vectors:
         # Words that only other splits ask with are kept too: knowing those is what the vectors are for.
-        asked = words_in(text for question in questions for text in (question.text, *question.choices))
-        vectors = read_word_vectors(settings.word_vectors, asked.union(vocabulary.words))
+        words = words_in(text for question in questions for text in (question.text, *question.choices))
+        vectors = read_word_vectors(settings.word_vectors, words.union(vocabulary.words))
         width = len(next(iter(vectors.values())))
         vocabulary = replace(vocabulary, words=sorted({*vocabulary.words, *vectors}), word_width=width)
         data["word vectors"] = digest_of((word, vectors[word].tobytes().hex()) for word in sorted(vectors))
@@ -112,19 +116,19 @@ def _captions(selection: Selection) -> list[str]:
     return captions
 
 
-def _essence(each: Question) -> tuple[Any, ...]:
+def _trained_fields(each: Question) -> tuple[Any, ...]:
     return each.video_id, each.text, each.answer, sorted(each.choices), each.start, each.end, each.format
 
 
 def _outlines(videos: Mapping[str, Video], selection: Selection, kinds: Sequence[str]) -> Iterable[list[Any]]:
     """Enough about each video to notice a change, without reading them all."""
     ids = sorted(set().union(*selection.video_ids.values()))
-    tasted = set(spread(len(ids), VIDEOS_TO_TASTE).tolist())
+    sampled = set(spread(len(ids), VIDEOS_TO_TASTE).tolist())
     for at, video in enumerate(map(videos.__getitem__, ids)):
         arrays = [video.stream(kind).arrays["features"] for kind in kinds]
         arrays.append(video.stream("events").arrays["spans"])
         yield [video.duration, *(list(map(int, array.shape)) for array in arrays)]
-        if at in tasted:
+        if at in sampled:
             yield [array[:1].tobytes().hex() for array in arrays]
 
 

@@ -21,7 +21,8 @@ def key_spans(video: Video, spans: Mapping[str, np.ndarray], excerpt: Excerpt, l
     rows = inside[spread(len(inside), max(MOST_COMPARED, limit))]
     if len(rows) > limit:
         stream, array = ("events", "pooled") if kind == "regions" else (kind, "features")
-        rows = rows[_even_steps(read_rows(video.stream(stream), array, rows), limit)]
+        features = read_rows(video.stream(stream), array, rows).astype(np.float32)
+        rows = rows[_even_steps(features, limit)]
     edges = np.concatenate(
         [spans[kind][inside[:1], 0], spans[kind][rows[1:], 0], spans[kind][inside[-1:], 1]]
     )

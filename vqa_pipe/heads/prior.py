@@ -62,7 +62,7 @@ class Prior:
         return allowed
 
     def masked(self, questions: Sequence[Question], options: np.ndarray) -> np.ndarray:
-        """Which of a ballot's `options` (B, G, C) the mask removes. It never removes a choice."""
+        """Which of the questions' `options` (B, G, C) the mask removes. It never removes a choice."""
         masked = np.zeros(options.shape, bool)
         for row, question in enumerate(questions):
             if not question.choices:

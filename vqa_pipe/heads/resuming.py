@@ -16,7 +16,7 @@ from safetensors import SafetensorError
 from torch import Tensor
 
 from vqa_pipe.errors import UsageError, VqaPipeError
-from vqa_pipe.heads.run import RECORD, UNFINISHED, VERSION, RunRecord, read_run, write_whole
+from vqa_pipe.heads.run import RECORD, UNFINISHED, VERSION, RunRecord, read_run, unwritable, write_whole
 
 CHECKPOINT = "checkpoint.safetensors"
 # These may change when training resumes. The digests of the data stand in for the two that name files.
@@ -41,9 +41,9 @@ def check_folder(folder: Path) -> None:
             raise UsageError(f"{folder} exists and is not an empty folder; remove it or choose another --out")
         nearest = next(each for each in (folder, *folder.absolute().parents) if each.exists())
     except OSError as error:
-        raise VqaPipeError(f"cannot write a run to {folder}: {error.strerror}") from None
+        raise unwritable(folder, error.strerror) from None
     if RECORD not in names and not (nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)):
-        raise VqaPipeError(f"cannot write a run to {folder}: {nearest} is not a writable folder")
+        raise unwritable(folder, f"{nearest} is not a writable folder")
 
 
 @contextmanager
@@ -53,7 +53,7 @@ def claimed(folder: Path) -> Iterator[None]:
         folder.mkdir(parents=True, exist_ok=True)
         descriptor = os.open(folder, os.O_RDONLY)
     except OSError as error:
-        raise VqaPipeError(f"cannot write a run to {folder}: {error.strerror}") from None
+        raise unwritable(folder, error.strerror) from None
     try:
         with suppress(OSError):  # some network file systems have no locks
             try:

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vqa_pipe.manifests.questions import Question
+from vqa_pipe.manifests.question import Question
+from vqa_pipe.manifests.tube import unrolled
 from vqa_pipe.manifests.video import Stream, Video
 
 VALUES_PER_READ = 2**17  # skipping fewer unwanted values than this costs more than reading them
@@ -73,22 +74,18 @@ def event_shares(spans: np.ndarray, events: np.ndarray) -> np.ndarray:
 
 
 def read_rows(stream: Stream, array: str, rows: np.ndarray) -> np.ndarray:
-    """The given rows, which ascend. Rows that lie close together are fetched in one read."""
-    row_shape = stream.arrays[array].shape[1:]
+    """The given rows, which ascend, in their stored type. Rows that lie close together take one read."""
+    stored = stream.arrays[array]
+    row_shape = stored.shape[1:]
     if not len(rows):
         return np.zeros((0, *row_shape), np.float32)
-    gaps = (np.diff(rows) - 1) * np.prod(row_shape)
+    gaps = (np.diff(rows) - 1) * math.prod(row_shape)
     runs = np.split(rows, np.flatnonzero(gaps > VALUES_PER_READ) + 1)
-    return np.concatenate(
-        [stream.read(array, slice(int(run[0]), int(run[-1]) + 1))[run - run[0]] for run in runs]
-    )
+    return np.concatenate([stored[int(run[0]) : int(run[-1]) + 1][run - run[0]] for run in runs])
 
 
 def regions_in(stream: Stream, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The chosen rows' regions: each one's position in the stream, in `chosen`, and within its row."""
     offsets = np.concatenate([[0], stream.read("ends")]).astype(np.int64)
-    starts = offsets[chosen]
-    counts = offsets[chosen + 1] - starts
-    rows = np.repeat(np.arange(len(chosen)), counts)
-    places = np.arange(len(rows)) - np.repeat(np.cumsum(counts) - counts, counts)
-    return starts[rows] + places, rows, places
+    rows, regions = unrolled(offsets[chosen], offsets[chosen + 1])
+    return regions, rows, regions - offsets[chosen][rows]

@@ -76,7 +76,7 @@ def write_whole(path: Path, content: bytes) -> None:
             os.fsync(file.fileno())
         unfinished.replace(path)
     except OSError as error:
-        raise VqaPipeError(f"cannot write a run to {path.parent}: {error.strerror}") from None
+        raise unwritable(path.parent, error.strerror) from None
 
 
 def read_run(folder: str | Path) -> RunRecord:
@@ -91,7 +91,7 @@ def read_run_and_weights(folder: str | Path) -> tuple[RunRecord, bytes]:
     try:
         return _parse(document), weights
     except UsageError as error:
-        raise VqaPipeError(f"this release of vqa-pipe cannot use the run {folder}: {error}") from None
+        raise unsupported(folder, error) from None
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise damaged(folder, f"{RECORD} has a missing or malformed entry ({error})") from None
 
@@ -108,6 +108,14 @@ def read_checked(folder: str | Path, name: str, checksum: str | None) -> bytes:
 
 def damaged(folder: str | Path, cause: str) -> VqaPipeError:
     return VqaPipeError(f"the run {folder} is damaged: {cause}; restore it or train it again")
+
+
+def unsupported(folder: str | Path, cause: UsageError) -> VqaPipeError:
+    return VqaPipeError(f"this release of vqa-pipe cannot use the run {folder}: {cause}")
+
+
+def unwritable(folder: Path, cause: str | None) -> VqaPipeError:
+    return VqaPipeError(f"cannot write a run to {folder}: {cause}")
 
 
 def _read_document(folder: Path) -> dict[str, Any]:

@@ -20,10 +20,8 @@ from vqa_pipe.heads.rows import (
     within,
 )
 from vqa_pipe.heads.settings import HeadSettings
-from vqa_pipe.heads.vocabulary import NO_WORD, Vocabulary
+from vqa_pipe.heads.vocabulary import Vocabulary
 from vqa_pipe.manifests.video import Stream, Video
-
-WORDS_PER_NAME = 3
 
 
 @dataclass(frozen=True)
@@ -137,11 +135,7 @@ class Samples:
         return Labels(self._names(stream, labels[order]), counts[order].astype(np.float32))
 
     def _names(self, stream: Stream, labels: np.ndarray) -> np.ndarray:
-        names = np.full((len(labels), WORDS_PER_NAME), NO_WORD)
-        for name, label in zip(names, labels, strict=True):
-            ids = self._vocabulary.word_ids(stream.recipe["labels"][int(label)], WORDS_PER_NAME)
-            name[: len(ids)] = ids
-        return names
+        return self._vocabulary.name_ids([stream.recipe["labels"][int(label)] for label in labels])
 
 
 def _clipped(events: np.ndarray, excerpt: Excerpt, limit: int) -> np.ndarray:
@@ -162,5 +156,5 @@ def _focal_weights(video: Video, regions: np.ndarray) -> np.ndarray:
 
 
 def _plain_track(stream: Stream, chosen: np.ndarray, shares: np.ndarray) -> Track:
-    features = read_rows(stream, "features", chosen).astype(np.float16)
+    features = read_rows(stream, "features", chosen).astype(np.float16, copy=False)
     return Track(features, np.arange(len(chosen)), np.ones(len(chosen), np.float32), shares)

@@ -9,7 +9,7 @@ from vqa_pipe.errors import MissingStreamError, VqaPipeError
 from vqa_pipe.heads.metrics import normalise, true_answer
 from vqa_pipe.heads.rows import Excerpt
 from vqa_pipe.heads.settings import STREAM_KINDS, TrainSettings
-from vqa_pipe.manifests.questions import Question
+from vqa_pipe.manifests.question import Question
 from vqa_pipe.manifests.video import Video
 
 HELD_OUT_SHARE = 0.15

@@ -29,7 +29,7 @@ from vqa_pipe.heads.samples import Samples
 from vqa_pipe.heads.settings import HeadSettings, TrainSettings
 from vqa_pipe.heads.vision import Standardiser, VideoEncoder
 from vqa_pipe.heads.vocabulary import NO_ANSWER
-from vqa_pipe.manifests.questions import Question
+from vqa_pipe.manifests.question import Question
 from vqa_pipe.manifests.video import Video
 
 EXCERPTS_FOR_STATISTICS = 512

@@ -99,7 +99,8 @@ class VideoEncoder(nn.Module):
         self.register_buffer("shares", torch.tensor([FIRST_SHARES.get(kind, 1.0) for kind in widths]))
 
     def forward(self, batch: Batch, words: Words) -> Tensor:
-        return self.mix([self.tracks[kind](tracks, words) for kind, tracks in batch.tracks.items()])
+        """Streams that it has no encoder for are left out."""
+        return self.mix([encode(batch.tracks[kind], words) for kind, encode in self.tracks.items()])
 
     def mix(self, streams: list[Tensor]) -> Tensor:
         """In training, each video drops some streams at random, but never all."""

@@ -1,20 +1,23 @@
 """The words that a head reads and the answers that it can give."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
+
+import numpy as np
 
 from vqa_pipe.heads.metrics import normalise, true_answer
 from vqa_pipe.heads.prior import Counts, count_answers
 from vqa_pipe.heads.settings import HeadSettings
 from vqa_pipe.heads.words import split_words, words_in
-from vqa_pipe.manifests.questions import Question
+from vqa_pipe.manifests.question import Question
 from vqa_pipe.manifests.roles import ROLES, parse_roles
 
 NO_WORD = 0  # the id of padding, and of every unknown word
 NO_ANSWER = -1
+WORDS_PER_NAME = 3  # of an object or a character
 
 
 @dataclass(frozen=True)
@@ -73,6 +76,14 @@ class Vocabulary:
     def word_ids(self, text: str, limit: int) -> list[int]:
         """From 1 to `limit` ids."""
         return [self._word_ids.get(word, NO_WORD) for word in split_words(text)[:limit]] or [NO_WORD]
+
+    def name_ids(self, names: Collection[str]) -> np.ndarray:
+        """(len(names), WORDS_PER_NAME), padded with NO_WORD."""
+        padded = np.full((len(names), WORDS_PER_NAME), NO_WORD)
+        for row, name in zip(padded, names, strict=True):
+            ids = self.word_ids(name, WORDS_PER_NAME)
+            row[: len(ids)] = ids
+        return padded
 
     @cached_property
     def _word_ids(self) -> dict[str, int]:

@@ -12,12 +12,12 @@ from torch.nn.utils.rnn import pad_sequence
 from vqa_pipe.heads.batches import Batch
 from vqa_pipe.heads.blocks import Recurrent, last_state, mlp
 from vqa_pipe.heads.contract import Head, Reading
-from vqa_pipe.heads.rock.choosing import Chooser, Given, by_candidate, choices_of
+from vqa_pipe.heads.rock.choosing import Chooser, LogitsAsGiven, by_candidate, sorted_choices
 from vqa_pipe.heads.rock.embedder import Embedder
 from vqa_pipe.heads.rock.settings import EMBEDDER
 from vqa_pipe.heads.settings import BlindSettings, HeadSettings, bounded
 from vqa_pipe.heads.vocabulary import NO_WORD, Vocabulary
-from vqa_pipe.manifests.questions import Question
+from vqa_pipe.manifests.question import Question
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class BaselineSettings(BlindSettings):
 
 class Baseline(Head):
     Settings: ClassVar[type[HeadSettings]] = BaselineSettings
-    Scorer = Given
+    Scorer = LogitsAsGiven
     Consults = Chooser
 
 
@@ -60,7 +60,7 @@ class Cosines(Chooser):
 
     def consult(self, questions: Sequence[Question], vocabulary: Vocabulary) -> Tensor:
         """(B, C)"""
-        embedded = (self._embedder.embed([each.text, *choices_of(each)]) for each in questions)
+        embedded = (self._embedder.embed([each.text, *sorted_choices(each)]) for each in questions)
         cosines = [torch.from_numpy(vectors[1:] @ vectors[0]) for vectors in embedded]
         return pad_sequence(cosines, batch_first=True).to(self._device)
 

@@ -1,4 +1,4 @@
-"""What heads share that only choose among a question's C choices."""
+"""Shared by the heads that answer only multiple choice. A question has C choices."""
 
 from collections.abc import Sequence
 
@@ -11,7 +11,7 @@ from vqa_pipe.heads.answer_space import offered
 from vqa_pipe.heads.batches import Answers
 from vqa_pipe.heads.language import Words
 from vqa_pipe.heads.vocabulary import NO_ANSWER, Vocabulary
-from vqa_pipe.manifests.questions import Question
+from vqa_pipe.manifests.question import Question
 
 
 class Chooser(Aide):
@@ -24,7 +24,7 @@ class Chooser(Aide):
         _require_choices(questions)
 
 
-class Given(nn.Module):
+class LogitsAsGiven(nn.Module):
     """The scorer of a head whose vectors are already the logits (B, K) of the batch's candidates."""
 
     def __init__(self, vocabulary: Vocabulary, hidden: int) -> None:
@@ -34,7 +34,7 @@ class Given(nn.Module):
         return logits
 
 
-def choices_of(question: Question) -> tuple[str, ...]:
+def sorted_choices(question: Question) -> tuple[str, ...]:
     """In the order of the batch's options, which is not the table's."""
     return tuple(offered(question).values())
 

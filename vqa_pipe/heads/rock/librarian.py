@@ -12,17 +12,16 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from vqa_pipe.errors import UsageError, VqaPipeError
-from vqa_pipe.heads.rock.choosing import Chooser, choices_of
+from vqa_pipe.heads.rock.choosing import Chooser, sorted_choices
 from vqa_pipe.heads.rock.embedder import Embedder
 from vqa_pipe.heads.rock.knowledge import KnowledgeBase
 from vqa_pipe.heads.rock.reader import FIRST_FACT, Page, Reader
 from vqa_pipe.heads.rock.retrieval import Reranker, Retrieved, Retriever, recall
 from vqa_pipe.heads.rock.settings import REASONS, TRUE, RockSettings
-from vqa_pipe.heads.samples import WORDS_PER_NAME
-from vqa_pipe.heads.vocabulary import Vocabulary
+from vqa_pipe.heads.vocabulary import WORDS_PER_NAME, Vocabulary
 from vqa_pipe.manifests.facts import read_facts
 from vqa_pipe.manifests.frame_tables import faces_of
-from vqa_pipe.manifests.questions import Question
+from vqa_pipe.manifests.question import Question
 
 log = logging.getLogger(__name__)
 
@@ -70,7 +69,7 @@ class Librarian(Chooser):
         if self._retriever:
             self._learn(list(map(_reason, table)) if knowledge == REASONS else read_facts(knowledge))
 
-    def essence(self, used: Sequence[Question]) -> dict[str, Any]:
+    def inputs(self, used: Sequence[Question]) -> dict[str, Any]:
         reasons = list(map(_reason, used)) if self._settings.knowledge == TRUE else []
         return {
             "knowledge": self._retriever.base.facts if self._retriever else reasons,
@@ -110,9 +109,9 @@ class Librarian(Chooser):
             if self._retriever:
                 scores = self._retrieve(question).scores[: self._settings.top]
                 relevance[row, FIRST_FACT : FIRST_FACT + len(scores)] = torch.from_numpy(scores)
-            for at, (name, count) in enumerate(faces[row].items()):
-                ids = vocabulary.word_ids(name, WORDS_PER_NAME)
-                names[row, at, : len(ids)], counts[row, at] = torch.tensor(ids), count
+            seen = faces[row]
+            names[row, : len(seen)] = torch.from_numpy(vocabulary.name_ids(seen))
+            counts[row, : len(seen)] = torch.tensor(list(seen.values()))
         readings = None
         if not self._settings.tuned_layers:
             readings = pad_sequence(list(map(self._read, pages)), batch_first=True).to(self._device)
@@ -149,14 +148,14 @@ class Librarian(Chooser):
 
     def _retrieve(self, question: Question) -> Retrieved:
         assert self._retriever is not None
-        if (key := (question.text, choices_of(question))) not in self._retrieved:
+        if (key := (question.text, sorted_choices(question))) not in self._retrieved:
             self._retrieved[key] = self._retriever.retrieve(*key)
         return self._retrieved[key]
 
     def _page(self, question: Question) -> Page:
         facts = self.knowledge(question)
         passages = (*self._context(question), *facts, *[""] * (self._settings.top - len(facts)))
-        return Page(question.text, choices_of(question), passages)
+        return Page(question.text, sorted_choices(question), passages)
 
     def _read(self, page: Page) -> Tensor:
         if page not in self._readings:

@@ -44,10 +44,7 @@ class Image(nn.Module):
         self.attention = Attention(settings.hidden, settings.hidden)
 
     def forward(self, batch: Batch, question: Tensor, words: Words) -> Tensor:
-        frames = self.video.mix(
-            [encode(batch.tracks[kind], words) for kind, encode in self.video.tracks.items()]
-        )
-        frames = frames + self.times(batch)
+        frames = self.video(batch, words) + self.times(batch)
         return self.attention(question, frames[batch.videos], batch.event_mask[batch.videos])[0]
 
 

@@ -15,6 +15,7 @@ from vqa_pipe.heads.vocabulary import Vocabulary
 from vqa_pipe.heads.vqa.scorers import ANSWERS, Lookup
 
 UNSEEN = 1e-3  # the count of an answer that was never given
+NUDGE = 1e-3  # the logit of a random answer: it wins, and the confidence stays that of chance
 
 
 @dataclass(frozen=True)
@@ -71,8 +72,6 @@ class Random(Head):
             rng = np.random.default_rng([int(self.seed), *words[mask].tolist()])
             for slot in options[row]:
                 if len(offered := slot[slot >= 0]) > 1:
-                    logits[row, rng.choice(offered)] = (
-                        1e-3  # it wins, and the confidence stays that of chance
-                    )
+                    logits[row, rng.choice(offered)] = NUDGE
         nothing = self.words(batch.words[:, 0]) * 0
         return Reading(nothing, logits=torch.from_numpy(logits).to(nothing.device))

@@ -13,7 +13,7 @@ from vqa_pipe.heads.settings import TUBER, Value
 from vqa_pipe.manifests.choices import wording
 from vqa_pipe.manifests.clip import Clip
 from vqa_pipe.manifests.locations import absolute, as_id, expanded, is_url, redact
-from vqa_pipe.manifests.questions import Question
+from vqa_pipe.manifests.question import Question
 from vqa_pipe.manifests.video import Video
 from vqa_pipe.pipeline.qa.options import HeadOptions, head_values
 from vqa_pipe.pipeline.qa.pinning import blank_videos, open_for, pinned_features
