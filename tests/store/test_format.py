@@ -8,6 +8,7 @@ import zarr
 import vqa_pipe
 from tests.running import FRAMES, cli, flags, snapshot, write_corpus
 from tests.store.parts import frames, write_part
+from vqa_pipe.manifests.video import widened
 from vqa_pipe.pipeline.store import arrays
 
 
@@ -75,3 +76,15 @@ def test_a_folder_that_is_not_a_store_is_left_alone(tmp_path, command, other_zar
     assert result.exit_code == 2
     assert f"{videos} is not a vqa-pipe store" in result.stderr
     assert snapshot(tmp_path) == before
+
+
+def test_every_float16_is_widened_exactly():
+    every = np.arange(2**16, dtype=np.uint16).view(np.float16)
+    values = np.tile(every, (3, 1))[:, 5:].T  # of several blocks, and not contiguous
+    assert widened(values).tobytes() == values.astype(np.float32).tobytes()
+
+
+def test_one_row_is_read_by_its_number(tmp_path):
+    write_part(tmp_path, {"a": frames(1)})
+    times = vqa_pipe.open_store(tmp_path)["a"].stream("frames").arrays["times"]
+    assert [times[0], times[-1]] == [0, 0.5] and list(times) == [0, 0.25, 0.5]

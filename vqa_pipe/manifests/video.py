@@ -1,14 +1,17 @@
 """One video's features. Arrays are read when they are asked for, and features come as float32."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass
+from functools import cache, cached_property
 from typing import Any, Protocol, overload
 
 import numpy as np
 
 from vqa_pipe.errors import MissingStreamError
 from vqa_pipe.manifests.tube import Boxes, Tube
+
+WIDENED_AT_ONCE = 32_768  # values; `take` copies its indices, and this many stay in the processor's cache
 
 
 class Rows(Protocol):
@@ -20,7 +23,23 @@ class Rows(Protocol):
     def __getitem__(self, rows: slice, /) -> np.ndarray: ...
 
 
-@dataclass(frozen=True)
+def widened(values: np.ndarray) -> np.ndarray:
+    """float16 as float32, and anything else as it is. A table is exact, and is quicker than `astype`."""
+    if values.dtype != np.float16:
+        return values
+    bits, wide = values.ravel().view(np.uint16), np.empty(values.shape, np.float32)
+    for start in range(0, values.size, WIDENED_AT_ONCE):
+        some = slice(start, start + WIDENED_AT_ONCE)
+        _every_float16().take(bits[some], out=wide.reshape(-1)[some], mode="wrap")
+    return wide
+
+
+@cache
+def _every_float16() -> np.ndarray:
+    return np.arange(2**16, dtype=np.uint16).view(np.float16).astype(np.float32)
+
+
+@dataclass(frozen=True, repr=False)
 class Stream:
     """What one extractor, or one segmentation, gave for one video.
 
@@ -38,11 +57,15 @@ class Stream:
     arrays: Mapping[str, Rows]
 
     def read(self, array: str, rows: slice = slice(None)) -> np.ndarray:
-        values = self.arrays[array][rows]
-        return values.astype(np.float32) if values.dtype == np.float16 else values
+        return widened(self.arrays[array][rows])
+
+    def __repr__(self) -> str:
+        model = self.recipe.get("model") or self.recipe.get("method")
+        shapes = ", ".join(f"{name} {rows.shape}" for name, rows in self.arrays.items())
+        return f"Stream({model!r}, {shapes})"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class FrameRegions:
     """The n regions of one frame, best score first. A frame may have none."""
 
@@ -50,12 +73,19 @@ class FrameRegions:
     boxes: np.ndarray  # (n, 4) xyxy from 0 to 1, in the picture as displayed
     scores: np.ndarray  # (n,)
     rows: slice  # where they lie among the video's N regions
-    _stream: Stream = field(repr=False)
+    _stream: Stream
 
     @cached_property
     def features(self) -> np.ndarray:
         """(n, D)"""
         return self._stream.read("features", self.rows)
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def __repr__(self) -> str:
+        named = [f"{label!r} {score:.2f}" for label, score in zip(self.labels, self.scores, strict=True)]
+        return f"FrameRegions({_first_few(named)})"
 
 
 class Regions(Sequence[FrameRegions]):
@@ -86,6 +116,20 @@ class Regions(Sequence[FrameRegions]):
         labels = [self.class_names[label] for label in self.labels[rows]]
         return FrameRegions(labels, self.boxes[rows], self.scores[rows], rows, self.stream)
 
+    def __repr__(self) -> str:
+        common = Counter(self.labels.tolist()).most_common()
+        named = _first_few([f"{count:,} {self.class_names[label]!r}" for label, count in common])
+        return f"Regions({len(self.labels):,} in {len(self.times):,} frames: {named})"
+
+
+def _first_few(words: list[str], most: int = 5) -> str:
+    return ", ".join(words[:most]) + (f" and {len(words) - most:,} more" if words[most:] else "") or "none"
+
+
+def how_to_add(kind: str) -> str:
+    command = {"events": "segment", "tubes": "detect RUN --keep"}.get(kind, f"extract --{kind} MODEL")
+    return f"run `vqa-pipe {command}`"
+
 
 def how_to_add_grid(model: str = "MODEL") -> str:
     options = f"--regions none --frames none --motion {model} --motion-grid --motion-as grid"
@@ -104,8 +148,7 @@ class Video:
 
     def stream(self, kind: str) -> Stream:
         if kind not in self.streams:
-            command = {"events": "segment", "tubes": "detect RUN --keep"}.get(kind, f"extract --{kind} MODEL")
-            raise MissingStreamError(f"video {self.video_id!r} has no {kind}; run `vqa-pipe {command}`")
+            raise MissingStreamError(f"video {self.video_id!r} has no {kind}; {how_to_add(kind)}")
         return self.streams[kind]
 
     @cached_property
@@ -189,4 +232,8 @@ class Video:
         return self.streams.get("frames") or self.streams.get("regions")
 
     def __repr__(self) -> str:
-        return f"Video({self.video_id!r}, {self.duration:.1f} s, {', '.join(self.streams)})"
+        shapes = [
+            f"{kind} {stream.arrays['features'].shape}" if "features" in stream.arrays else kind
+            for kind, stream in self.streams.items()
+        ]
+        return f"Video({', '.join([repr(self.video_id), f'{self.duration:.1f} s', *shapes])})"

@@ -5,7 +5,7 @@ Reads do not go through zarr-python, which fills a missing chunk with zeros and 
 
 import math
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -109,7 +109,7 @@ class ArrayWriter:
         )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class StoredRows:
     """One video's rows of one array."""
 
@@ -123,23 +123,43 @@ class StoredRows:
     def shape(self) -> tuple[int, ...]:
         return (self.stop - self.start, *self.layout.row_shape)
 
-    def __getitem__(self, rows: slice, /) -> np.ndarray:
-        layout = self.layout
+    @property
+    def dtype(self) -> np.dtype:
+        return np.dtype(self.layout.dtype)
+
+    def __len__(self) -> int:
+        return self.stop - self.start
+
+    def __repr__(self) -> str:
+        return f"StoredRows({self.shape}, {self.dtype})"
+
+    def __getitem__(self, rows: slice | int, /) -> np.ndarray:
         wanted = range(self.start, self.stop)[rows]
+        if isinstance(wanted, int):
+            return self._read(wanted, wanted + 1)[0]
         if not wanted:
-            return np.empty((0, *layout.row_shape), layout.dtype)
+            return np.empty((0, *self.layout.row_shape), self.dtype)
         low, high = sorted((wanted[0], wanted[-1]))
-        chunks = range(low // layout.chunk_rows, high // layout.chunk_rows + 1)
-        content = bytearray()
-        for shard in layout.shards_of(low, high + 1):
+        values = self._read(low, high + 1)
+        return values if wanted.step == 1 else values[:: wanted.step].copy()
+
+    def _read(self, start: int, stop: int) -> np.ndarray:
+        """Rows of the whole array. Each is copied once, out of a chunk that has been checked."""
+        layout = self.layout
+        values = np.empty((stop - start, *layout.row_shape), self.dtype)
+        into, row_bytes = values.data.cast("B"), values.strides[0]
+        chunks = range(start // layout.chunk_rows, (stop - 1) // layout.chunk_rows + 1)
+        skipped, filled = start % layout.chunk_rows * row_bytes, 0
+        for shard in layout.shards_of(start, stop):
             first = shard * layout.shard_chunks
             within = range(max(chunks.start, first), min(chunks.stop, first + layout.shard_chunks))
-            self._read_chunks(f"{self.key}/{layout.shard_key(shard)}", within, content)
-        values = np.frombuffer(content, layout.dtype).reshape(-1, *layout.row_shape)
-        # A copy, so that a few rows do not keep whole chunks alive.
-        return values[wanted[0] - chunks.start * layout.chunk_rows :: wanted.step][: len(wanted)].copy()
+            for chunk in self._chunks(f"{self.key}/{layout.shard_key(shard)}", within):
+                piece = chunk[skipped : skipped + len(into) - filled]
+                into[filled : filled + len(piece)] = piece
+                skipped, filled = 0, filled + len(piece)
+        return values
 
-    def _read_chunks(self, key: str, chunks: range, into: bytearray) -> None:
+    def _chunks(self, key: str, chunks: range) -> Iterator[memoryview]:
         size = self.layout.chunk_bytes
         offsets = self.layout.offsets[chunks.start : chunks.stop]
         first = min(offsets)
@@ -150,7 +170,7 @@ class StoredRows:
             piece = memoryview(content)[offset - first : offset - first + size]
             if len(piece) != size or zlib.crc32(piece) != self.layout.crc32[chunk]:
                 raise damaged(self.folder, key, "is damaged")
-            into += piece
+            yield piece
 
 
 def damaged(folder: Folder, key: str, problem: str) -> DamagedStoreError:

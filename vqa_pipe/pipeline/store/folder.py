@@ -78,7 +78,8 @@ def open_folder(location: str | os.PathLike[str]) -> Folder:
 class LocalFolder(Folder):
     def read(self, key: str, start: int = 0, stop: int | None = None) -> bytes | None:
         absent = suppress(FileNotFoundError, NotADirectoryError)
-        with self._trying("read"), absent, Path(self.location, key).open("rb") as file:
+        path = f"{self.location}/{key}"  # making a Path takes as long as a small read
+        with self._trying("read"), absent, open(path, "rb") as file:  # noqa: PTH123
             file.seek(start)
             return file.read(-1 if stop is None else stop - start)
         return None
