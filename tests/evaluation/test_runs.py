@@ -73,3 +73,9 @@ def test_a_dataset_finds_its_videos_and_keeps_its_own_ids(trained):
     result = vqa_pipe.evaluate("test.txt", save_predictions="submit.txt", **trained[1])
     assert (result["score"], result["missing_video"]["videos"]) == (50, ["ZJL2"])
     assert Path("submit.txt").read_text().splitlines()[0] == "ZJL1" + ",what happened,opening fridge" * 5
+
+
+def test_saved_predictions_never_replace_the_run(trained):
+    folder, options = trained
+    with pytest.raises(vqa_pipe.VqaPipeError, match="would overwrite"):
+        vqa_pipe.evaluate(folder, save_predictions=options["run"] / "run.json", **options)

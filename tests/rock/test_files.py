@@ -137,3 +137,9 @@ def test_faces_are_lists_of_names(tmp_path):
     ]:
         with pytest.raises(VqaPipeError, match=rf"a\.tsv, line 4: .*{message}"):
             read_faces(write(tmp_path / "a.tsv", text + row))
+
+
+def test_given_captions_win_over_the_tables_own():
+    own = {"captions": "old"}
+    assert Question("v", "?", columns=own).caption == "old"
+    assert Question("v", "?", columns=own | {"caption": "new"}).caption == "new"

@@ -9,6 +9,7 @@ from vqa_pipe.errors import MissingStreamError, VqaPipeError
 from vqa_pipe.heads.metrics import normalise, true_answer
 from vqa_pipe.heads.rows import Excerpt
 from vqa_pipe.heads.settings import STREAM_KINDS, TrainSettings
+from vqa_pipe.manifests.names import first_few
 from vqa_pipe.manifests.question import Question
 from vqa_pipe.manifests.video import Video
 
@@ -125,8 +126,7 @@ def _unusable(
         error, problem = MissingStreamError, f"that have no {kind}"
         command = "segment" if kind == "events" else f"extract --{kind} MODEL"
 
-    distinct = list(dict.fromkeys(affected))
-    named = ", ".join(map(repr, distinct[:3])) + (f" and {len(distinct) - 3} more" if distinct[3:] else "")
+    named = first_few(list(dict.fromkeys(affected)))
     return error(
         f"{len(affected)} of {len(ids)} questions are about videos {problem}: {named}; "
         f"run `vqa-pipe {command}`" + (", or train without them with --skip-missing" if can_skip else "")

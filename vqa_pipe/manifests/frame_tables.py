@@ -9,13 +9,13 @@ from collections.abc import Callable, Sequence
 
 from vqa_pipe.errors import VqaPipeError
 from vqa_pipe.manifests.choices import wording
+from vqa_pipe.manifests.datasets.knowit import scene_named
 from vqa_pipe.manifests.locations import as_id
 from vqa_pipe.manifests.question import Question
 from vqa_pipe.manifests.tables import Row, read_table
 
 _PATH = "frame_path|image_files|image_file"
 _FRAME = re.compile(r"(?:.*/)?([^/]+)/(?:[^/]*[^/\d])?(\d{1,9})\.\w+")
-_SCENE = re.compile(r"(.+)_scene\d+_(\d{1,9})_(\d{1,9})")
 
 
 class FrameTable:
@@ -32,11 +32,11 @@ class FrameTable:
     def seen_in(self, question: Question, count: int) -> list[str] | None:
         """What `count` evenly spaced frames of the question's scene show; None if its video has no rows."""
         name = question.video_id.rpartition("/")[2].casefold()
-        scene = _SCENE.fullmatch(name)
-        if not (frames := self._videos.get(scene[1] if scene else name)):
+        scene = scene_named(name)
+        if not (frames := self._videos.get(scene.episode if scene else name)):
             return None
         if scene:
-            first, last = int(scene[2]), int(scene[3])
+            first, last = scene.first_frame, scene.last_frame
         else:
             first = math.floor(question.start or 0) + 1
             last = max(frames) if question.end is None else math.ceil(question.end)

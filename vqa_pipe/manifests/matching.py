@@ -1,11 +1,11 @@
 """Which stored video a dataset's question is about."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from vqa_pipe.errors import VqaPipeError
 from vqa_pipe.manifests.datasets import DATASETS
+from vqa_pipe.manifests.names import VideoNames, could_be
 from vqa_pipe.manifests.question import Question
 
 
@@ -17,28 +17,20 @@ def find_videos(questions: Sequence[Question], video_ids: Iterable[str]) -> list
     """
     if not any(DATASETS[format].places for format in {question.format for question in questions}):
         return list(questions)
-    by_stem = defaultdict(list)
-    for video_id in video_ids:
-        by_stem[_stem(video_id)].append(video_id)
-    return [_placed(question, by_stem) for question in questions]
+    known = VideoNames(video_ids)
+    return [_placed(question, known) for question in questions]
 
 
-def _placed(question: Question, by_stem: Mapping[str, list[str]]) -> Question:
+def _placed(question: Question, known: VideoNames) -> Question:
     places = DATASETS[question.format].places
-    if not places or question.video_id in by_stem.get(_stem(question.video_id), ()):
+    if not places or question.video_id in known:
         return question
     for name, span in places(question):
-        found = [each for each in by_stem.get(_stem(name), ()) if f"/{each}".endswith(f"/{name}")]
-        if len(found) > 1:
+        if len(found := known.ending_in(name)) > 1:
             raise VqaPipeError(
-                f"the video {question.video_id!r} could be {' or '.join(map(repr, sorted(found)[:3]))}; "
-                "use a store that holds only one of them"
+                f"{could_be(question.video_id, found)}; use a store that holds only one of them"
             )
         if found:
             start, end = span or (question.start, question.end)
             return replace(question, video_id=found[0], start=start, end=end)
     return question
-
-
-def _stem(video_id: str) -> str:
-    return video_id.rpartition("/")[2]

@@ -1,6 +1,7 @@
 """Files that a command is asked to write."""
 
 import os
+import re
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -8,6 +9,8 @@ from pathlib import Path
 
 from vqa_pipe.errors import UsageError, VqaPipeError
 from vqa_pipe.manifests.locations import is_url, redact, suffix
+
+_FORMULA = re.compile(r"'*[=+\-@]")  # a spreadsheet would run it, unless an apostrophe goes first
 
 
 def check_output(
@@ -18,6 +21,10 @@ def check_output(
         raise UsageError(f"{option} needs a local {' or '.join(suffixes)} file, not {redact(file)}")
     if Path(file).is_dir() or not os.access(Path(file).parent, os.W_OK):
         raise UsageError(f"cannot write {file}: it must be a file in a writable folder that exists")
+    refuse_overwriting(option, file, inputs)
+
+
+def refuse_overwriting(option: str, file: str, inputs: Iterable[str | os.PathLike[str] | None]) -> None:
     if Path(file).resolve() in (Path(each).resolve() for each in inputs if each):
         raise UsageError(f"{option} would overwrite {file}, which is being read; name another file")
 
@@ -42,3 +49,12 @@ def writing(path: Path) -> Iterator[Path]:
             yield scratch
     except OSError as error:
         raise VqaPipeError(f"cannot write {path}: {error.strerror or error}") from None
+
+
+def guarded(cell: str) -> str:
+    """Text that no spreadsheet takes for a formula."""
+    return f"'{cell}" if _FORMULA.match(cell) else cell
+
+
+def unguarded(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell

@@ -4,7 +4,6 @@ import csv
 import io
 import json
 import os
-import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,13 +15,12 @@ from vqa_pipe.manifests.datasets.contract import Answered, Submission, json_list
 from vqa_pipe.manifests.datasets.files import QaFile
 from vqa_pipe.manifests.datasets.table import QUESTION_ID
 from vqa_pipe.manifests.locations import as_id, redact, suffix
-from vqa_pipe.manifests.outputs import check_output
+from vqa_pipe.manifests.outputs import check_output, guarded, unguarded, writing
 from vqa_pipe.manifests.question import Predicted, Question
 from vqa_pipe.manifests.tables import JSON_SUFFIXES, Row, Table
 
 _PREDICTION = "prediction|answer"
 _DELIMITERS = {".csv": ",", ".tsv": "\t"}
-_FORMULA = re.compile(r"'*[=+\-@]")  # a spreadsheet would run it, unless an apostrophe goes first
 
 
 def read_predictions(
@@ -69,10 +67,8 @@ def write_predictions(file: str, questions: Sequence[Question], predictions: Seq
     answered = list(zip(questions, predictions, strict=True))
     submission = _submission(questions)
     text = submission.write(answered) if submission else _as_table(answered, suffix(file))
-    try:
-        Path(file).write_text(text, encoding="utf-8", errors="backslashreplace")
-    except OSError as error:
-        raise VqaPipeError(f"cannot write {file}: {error.strerror}") from None
+    with writing(Path(file)) as scratch:
+        scratch.write_text(text, encoding="utf-8", errors="backslashreplace")
 
 
 def _submission(questions: Sequence[Question]) -> Submission | None:
@@ -100,15 +96,6 @@ def _as_table(answered: Answered, kind: str) -> str:
         cells = (cell if isinstance(cell, str) else json.dumps(cell) for cell in record.values())
         writer.writerow(map(guarded, cells))
     return text.getvalue()
-
-
-def guarded(cell: str) -> str:
-    """Text that no spreadsheet takes for a formula."""
-    return f"'{cell}" if _FORMULA.match(cell) else cell
-
-
-def unguarded(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
 def _cell(row: Row, column: str) -> str:

@@ -15,7 +15,6 @@ _SPLITS = {
     }.items()
     for spelling in spellings.split()
 }
-_CAPTION = ("caption", "captions")
 _SPLIT_WORD = re.compile(r"(?<![a-z])(train|val|test)(?:id|idation|ing)?(?![a-z])")
 
 
@@ -62,8 +61,9 @@ class Question:
 
     @property
     def caption(self) -> str:
-        """What its `caption` column says of the video."""
-        return next((cell for name, cell in self.columns.items() if name.lower() in _CAPTION), "")
+        """Its `caption` column, which `--set captions` fills, or else its `captions` column."""
+        cells = {name.lower(): cell for name, cell in self.columns.items()}
+        return cells.get("caption") or cells.get("captions", "")
 
 
 def split_named(spelling: str) -> str | None:

@@ -11,7 +11,6 @@ from vqa_pipe.manifests.datasets.recognition import question_files
 from vqa_pipe.manifests.datasets.table import FIELDS
 from vqa_pipe.manifests.locations import redact
 from vqa_pipe.manifests.question import Question as Question
-from vqa_pipe.manifests.question import split_named as split_named
 from vqa_pipe.manifests.tables import heading_key
 
 MOST_WARNINGS = 20

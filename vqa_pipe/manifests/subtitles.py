@@ -10,6 +10,7 @@ from vqa_pipe.errors import VqaPipeError
 from vqa_pipe.manifests.choices import wording
 from vqa_pipe.manifests.listing import files_below, is_folder
 from vqa_pipe.manifests.locations import as_id, redact, suffix
+from vqa_pipe.manifests.names import VideoNames
 from vqa_pipe.manifests.table_formats import fault, read_text
 
 SUFFIXES = (".srt", ".vtt")
@@ -73,22 +74,21 @@ class SubtitleFiles:
         if not is_folder(folder):
             raise VqaPipeError(f"{redact(folder)} is not a folder of subtitles, with a file for each video")
         self._folder = folder.rstrip("/")
-        self._by_stem = defaultdict(list)  # a video's name without folders -> (its full name, the file)
+        self._files = defaultdict(list)  # by the name of the video
         for file in files_below(folder, Counter()):
             if suffix(file) in SUFFIXES:
                 name = as_id(file.rpartition(".")[0]).casefold()
                 for each in {name, _LANGUAGE.sub("", name)}:
-                    self._by_stem[each.rpartition("/")[2]].append((each, file))
-        if not self._by_stem:
+                    self._files[each].append(file)
+        if not self._files:
             raise VqaPipeError(f"{redact(folder)} holds no .srt or .vtt files")
+        self._names = VideoNames(self._files)
 
     def find(self, video_id: str) -> str | None:
-        """The file whose name is the id, or else one of whose name and the id ends in the other."""
-        wanted = video_id.casefold()
-        named = self._by_stem.get(wanted.rpartition("/")[2], [])
-        found = [file for name, file in named if name == wanted] or [
-            file for name, file in named if name.endswith(f"/{wanted}") or wanted.endswith(f"/{name}")
-        ]
+        """The file that is named after the video, with or without its folders."""
+        found = sorted(
+            file for name in self._names.closest(video_id.casefold()) for file in self._files[name]
+        )
         if len(found) > 1:
             raise VqaPipeError(
                 f"both {found[0]} and {found[1]} in {redact(self._folder)} could be the subtitles of "

@@ -1,6 +1,5 @@
 """What every reader of tubes makes."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -8,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from vqa_pipe.errors import MissingStreamError, VqaPipeError
+from vqa_pipe.manifests.names import VideoNames, could_be, first_few
 from vqa_pipe.manifests.tube import Boxes
 
 AVA_CUT = 900  # the second at which AVA's usual 15-minute cuts begin
@@ -75,28 +75,18 @@ class Annotations:
     files: tuple[str, ...] = ()  # the label map and exclusions that were read with it
 
     def lacking_grids(self, names: list[str], total: int, way_out: str = "") -> MissingStreamError:
-        named = ", ".join(map(repr, names[:3])) + (f" and {len(names) - 3:,} more" if names[3:] else "")
         return MissingStreamError(
-            f"{len(names):,} of {total:,} videos of {self.location} have no grid in the store: {named}; "
-            f"run `vqa-pipe extract --motion-grid` on them{way_out}"
+            f"{len(names):,} of {total:,} videos of {self.location} have no grid in the store: "
+            f"{first_few(names)}; run `vqa-pipe extract --motion-grid` on them{way_out}"
         )
 
 
 def match_names(names: Iterable[str], video_ids: Iterable[str]) -> dict[str, str]:
     """The id that each name means, where there is one. Either may have folders that the other lacks."""
-    by_stem = defaultdict(list)
-    for video_id in video_ids:
-        by_stem[video_id.rpartition("/")[2]].append(video_id)
-    matched: dict[str, str] = {}
+    known, matched = VideoNames(video_ids), {}
     for name in names:
-        alike = by_stem.get(name.rpartition("/")[2], [])
-        found = (
-            [name]
-            if name in alike
-            else [i for i in alike if i.endswith(f"/{name}") or name.endswith(f"/{i}")]
-        )
-        if len(found) > 1:
-            raise VqaPipeError(f"the video {name!r} could be {' or '.join(map(repr, sorted(found)[:3]))}")
+        if len(found := known.closest(name)) > 1:
+            raise VqaPipeError(could_be(name, found))
         if found:
             matched[name] = found[0]
     return matched

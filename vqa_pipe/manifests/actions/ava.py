@@ -14,7 +14,7 @@ from vqa_pipe.manifests.actions.annotations import Annotations, Marked
 from vqa_pipe.manifests.actions.cells import box_in, number
 from vqa_pipe.manifests.datasets.files import files_by_depth
 from vqa_pipe.manifests.locations import absolute, as_id, base_name, parent, redact
-from vqa_pipe.manifests.predictions import unguarded
+from vqa_pipe.manifests.outputs import unguarded
 from vqa_pipe.manifests.question import split_in
 from vqa_pipe.manifests.table_formats import fault, read_text
 from vqa_pipe.manifests.tables import headless_rows

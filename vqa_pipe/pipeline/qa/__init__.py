@@ -1,1 +1,1 @@
-"""The heads, joined to a store: `train`, `evaluate` and `ask`."""
+"""The heads, joined to a store: `train`, `evaluate`, `ask`, `compare` and `stats`."""

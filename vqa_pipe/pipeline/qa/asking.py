@@ -8,17 +8,15 @@ from pathlib import Path
 
 from vqa_pipe.errors import UsageError, VqaPipeError
 from vqa_pipe.heads.answer import Answer
-from vqa_pipe.heads.run import RunRecord, read_run
-from vqa_pipe.heads.settings import TUBER, Value
+from vqa_pipe.heads.settings import Value
 from vqa_pipe.manifests.choices import wording
 from vqa_pipe.manifests.clip import Clip
-from vqa_pipe.manifests.locations import absolute, as_id, expanded, is_url, redact
+from vqa_pipe.manifests.locations import absolute, as_id, expanded, is_url
 from vqa_pipe.manifests.question import Question
 from vqa_pipe.manifests.video import Video
 from vqa_pipe.pipeline.qa.options import HeadOptions, head_values
-from vqa_pipe.pipeline.qa.pinning import blank_videos, open_for, pinned_features
-from vqa_pipe.pipeline.store.index import Index
-from vqa_pipe.pipeline.store.nodes import DEFAULT_STORE, Location, find_store
+from vqa_pipe.pipeline.qa.pinning import blank_videos, extract_as_in_run, open_for, read_qa_run
+from vqa_pipe.pipeline.store.nodes import DEFAULT_STORE, Location
 from vqa_pipe.pipeline.store.reader import Store
 
 
@@ -58,13 +56,6 @@ def ask(
         return _answer(run, device, sources, replace(asked, video_id=video), videos)
 
 
-def read_qa_run(run: Path) -> RunRecord:
-    record = read_run(run)
-    if record.settings.head == TUBER:
-        raise UsageError(f"the run {run} finds action tubes and answers no questions; use `vqa-pipe detect`")
-    return record
-
-
 def absent_video(store: Store, video: str) -> VqaPipeError:
     why = f"it failed ({store.failures[video]})" if video in store.failures else "no file has that name"
     return VqaPipeError(f"{store.index.folder} has no video {video!r}, and {why}")
@@ -80,26 +71,3 @@ def _answer(
     (answer,) = answerer.answer(for_answering([question], videos, answerer.record, sources, device), videos)
     assert answer is not None
     return answer
-
-
-def extract_as_in_run(
-    record: RunRecord, clip: Clip, store: Location, device: str, weights: Location | None
-) -> None:
-    from vqa_pipe.pipeline.extraction.options import from_options
-    from vqa_pipe.pipeline.extraction.stage import Execution, extract_clips
-    from vqa_pipe.pipeline.segmentation.stage import segment_again
-
-    if any("imported" in stream["recipe"] for stream in pinned_features(record).values()):
-        raise VqaPipeError(
-            "the run was trained on imported features, which vqa-pipe cannot compute for "
-            f"{redact(clip.video_id)}; add that video's features with `vqa-pipe import`, and ask by its id"
-        )
-    events = record.features.get("events")
-    needed = [*record.features.values(), *(events["inputs"].values() if events else ())]
-    choices = {each["stream"]: from_options(each["options"]) for each in needed if each is not events}
-    if weights is not None:
-        choices = {name: replace(choice, weights_dir=os.fspath(weights)) for name, choice in choices.items()}
-    for reason in extract_clips([clip], store, choices, Execution(device=device)).failed.values():
-        raise VqaPipeError(reason)
-    if events:
-        segment_again(Index(find_store(store)), events["recipe"], events["options"], [clip.video_id])

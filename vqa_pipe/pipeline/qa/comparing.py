@@ -12,7 +12,8 @@ from vqa_pipe.errors import UsageError
 from vqa_pipe.heads.run import Epoch, RunRecord
 from vqa_pipe.heads.settings import TrainSettings
 from vqa_pipe.manifests.locations import expanded, redact
-from vqa_pipe.manifests.questions import Question, read_questions, split_named
+from vqa_pipe.manifests.question import Question, split_named
+from vqa_pipe.manifests.questions import read_questions
 from vqa_pipe.pipeline.qa.evaluation import evaluate
 from vqa_pipe.pipeline.qa.options import TrainOptions, train_settings
 from vqa_pipe.pipeline.qa.training import open_streams, train_on

@@ -1,6 +1,5 @@
 """`evaluate`: score a run or a file of predictions."""
 
-import logging
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,24 +9,21 @@ from typing import Any
 
 from vqa_pipe.errors import UsageError, VqaPipeError
 from vqa_pipe.heads.metrics import Metric, Scores, metric_of, true_answer
-from vqa_pipe.heads.run import RunRecord
+from vqa_pipe.heads.run import RECORD, RunRecord, read_run
 from vqa_pipe.heads.settings import Value
-from vqa_pipe.manifests import envqa
 from vqa_pipe.manifests.actions.reading import tubes_in
 from vqa_pipe.manifests.datasets import DATASETS
-from vqa_pipe.manifests.datasets.files import file_beside
 from vqa_pipe.manifests.locations import expanded, redact
 from vqa_pipe.manifests.matching import find_videos
+from vqa_pipe.manifests.outputs import refuse_overwriting
 from vqa_pipe.manifests.predictions import check_destination, read_predictions, write_predictions
 from vqa_pipe.manifests.question import Predicted, Question, split_named
-from vqa_pipe.manifests.questions import column_of, read_question_set, read_questions
+from vqa_pipe.manifests.questions import column_of, read_question_set
 from vqa_pipe.pipeline.actions.evaluation import evaluate_tubes
-from vqa_pipe.pipeline.qa.asking import read_qa_run
+from vqa_pipe.pipeline.qa.envqa_scores import envqa_breakdown
 from vqa_pipe.pipeline.qa.options import HeadOptions, head_values
-from vqa_pipe.pipeline.qa.pinning import blank_videos, open_for, pinned_features
+from vqa_pipe.pipeline.qa.pinning import blank_videos, open_for, pinned_features, read_qa_run
 from vqa_pipe.pipeline.store.nodes import DEFAULT_STORE, Location
-
-log = logging.getLogger(__name__)
 
 
 class Evaluation(dict[str, Any]):
@@ -90,6 +86,9 @@ def evaluate(
     run, predictions, save_predictions = (
         None if each is None else expanded(each) for each in (run, predictions, save_predictions)
     )
+    if run is not None and save_predictions is not None:
+        own_files = (Path(run, name) for name in (RECORD, *read_run(run).files))
+        refuse_overwriting("--save-predictions", save_predictions, own_files)
     if tubes := tubes_in(qa, format, False, label_map=label_map, exclude=exclude, fold=fold):
         if by or head_settings:
             raise UsageError(f"--by and --set go with questions, and {redact(qa)} holds action tubes")
@@ -130,7 +129,7 @@ def evaluate(
         result |= _summary(known, scores) | {"metric": metric.name, "interval": scores.interval(seed)}
         result |= _other_figures(metric, known, given)
         if known[0].format == "envqa":
-            result |= _envqa_breakdown(qa, table, known, scores, answers)
+            result |= envqa_breakdown(qa, table, known, scores, answers.stored_events, answers.trained_on)
         if columns:
             result["by"] = {name: scores.by(cells[at] for at in scored) for name, cells in columns.items()}
     return Evaluation(result | answers.report)
@@ -224,45 +223,3 @@ def _models(record: RunRecord) -> dict[str, str]:
     """What made each stream that the run depends on."""
     recipes = {kind: pinned["recipe"] for kind, pinned in pinned_features(record).items()}
     return {kind: recipe.get("model") or recipe["method"] for kind, recipe in recipes.items()}
-
-
-def _envqa_breakdown(
-    qa: str, table: Sequence[Question], questions: Sequence[Question], scores: Scores, answers: _Answers
-) -> dict[str, Any]:
-    ids = [question.video_id for question in questions]
-    breakdown: dict[str, Any] = {"by_role": scores.by_role()}
-    counts, sources = _event_counts(qa, set(ids), answers.stored_events)
-    if counts:
-        breakdown["by_events"] = scores.by(str(counts.get(each, "unknown")) for each in ids)
-        breakdown["events_from"] = sources
-    if seen := set(map(envqa.room_of, _training_videos(qa, table) or answers.trained_on)):
-        breakdown["by_room"] = scores.by("seen" if envqa.room_of(each) in seen else "unseen" for each in ids)
-    return breakdown
-
-
-def _event_counts(qa: str, ids: set[str], stored: Mapping[str, int]) -> tuple[dict[str, int], dict[str, int]]:
-    """Each video's number of events from the best source that knows it, and how many videos each gave."""
-    sources: dict[str, Mapping[str, int]] = {
-        "ids": {video_id: steps for video_id in ids if (steps := envqa.steps_of(video_id))}
-    }
-    for name in envqa.EVENT_FILES:
-        try:
-            if file := file_beside(qa, name):
-                sources[name] = envqa.read_event_counts(file)
-        except VqaPipeError as error:  # nobody asked for this file, and it may be something else
-            log.warning("Not used for counting events: %s", error)
-    sources["stored events"] = stored
-    counts: dict[str, int] = {}
-    used = {}
-    for name, known in sources.items():
-        if new := (ids - counts.keys()) & known.keys():
-            counts |= {video_id: known[video_id] for video_id in new}
-            used[name] = len(new)
-    return counts, used
-
-
-def _training_videos(qa: str, table: Sequence[Question]) -> list[str]:
-    training = [question for question in table if question.split == "train"]
-    if not training and (file := file_beside(qa, envqa.QUESTION_FILES[0])):
-        training = read_questions(file, need_answers=False)
-    return [question.video_id for question in training]

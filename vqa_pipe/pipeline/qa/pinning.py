@@ -1,19 +1,32 @@
 """A run reads only features that were made as its training features were."""
 
 import math
+import os
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from vqa_pipe.errors import VqaPipeError
-from vqa_pipe.heads.run import RunRecord
+from vqa_pipe.errors import UsageError, VqaPipeError
+from vqa_pipe.heads.run import RunRecord, read_run
+from vqa_pipe.heads.settings import TUBER
+from vqa_pipe.manifests.clip import Clip
+from vqa_pipe.manifests.locations import redact
 from vqa_pipe.manifests.question import Question
 from vqa_pipe.manifests.video import Stream, Video, how_to_add_grid
 from vqa_pipe.pipeline.store.index import Index
 from vqa_pipe.pipeline.store.nodes import Location, find_store
 from vqa_pipe.pipeline.store.part import differences
 from vqa_pipe.pipeline.store.reader import Store
+
+
+def read_qa_run(run: Path) -> RunRecord:
+    record = read_run(run)
+    if record.settings.head == TUBER:
+        raise UsageError(f"the run {run} finds action tubes and answers no questions; use `vqa-pipe detect`")
+    return record
 
 
 def pin_features(store: Store) -> dict[str, Any]:
@@ -44,6 +57,30 @@ def open_for(record: RunRecord, store: Location) -> Store:
             raise VqaPipeError(f"{index.folder} lacks the run's {kind}: {_way_out(index, kind, pinned)}")
         names[kind] = pinned["stream"] if pinned["stream"] in same else same[0]
     return Store(index, names)
+
+
+def extract_as_in_run(
+    record: RunRecord, clip: Clip, store: Location, device: str, weights: Location | None
+) -> None:
+    """Extract and segment a new clip into `store`, by the recipes that the run pins."""
+    from vqa_pipe.pipeline.extraction.options import from_options
+    from vqa_pipe.pipeline.extraction.stage import Execution, extract_clips
+    from vqa_pipe.pipeline.segmentation.stage import segment_again
+
+    if any("imported" in stream["recipe"] for stream in pinned_features(record).values()):
+        raise VqaPipeError(
+            "the run was trained on imported features, which vqa-pipe cannot compute for "
+            f"{redact(clip.video_id)}; add that video's features with `vqa-pipe import`, and ask by its id"
+        )
+    events = record.features.get("events")
+    needed = [*record.features.values(), *(events["inputs"].values() if events else ())]
+    choices = {each["stream"]: from_options(each["options"]) for each in needed if each is not events}
+    if weights is not None:
+        choices = {name: replace(choice, weights_dir=os.fspath(weights)) for name, choice in choices.items()}
+    for reason in extract_clips([clip], store, choices, Execution(device=device)).failed.values():
+        raise VqaPipeError(reason)
+    if events:
+        segment_again(Index(find_store(store)), events["recipe"], events["options"], [clip.video_id])
 
 
 def blank_videos(questions: Iterable[Question]) -> dict[str, Video]:
