@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from vqa_pipe.errors import UsageError, VqaPipeError
-from vqa_pipe.manifests import table_formats
+from vqa_pipe.manifests import inputs
 from vqa_pipe.manifests.tables import read_table
 
 COLUMNS = ["video_id", "question"]
@@ -118,7 +118,7 @@ def test_a_refusal_names_the_file_and_the_cause(write, case):
 
 
 def test_an_oversized_file_is_refused(write, monkeypatch):
-    monkeypatch.setattr(table_formats, "MAX_BYTES", 10)
+    monkeypatch.setattr(inputs, "MAX_BYTES", 10)
     with pytest.raises(VqaPipeError, match="over the limit of 10 bytes"):
         cells(write("t.csv", HEADER))
 

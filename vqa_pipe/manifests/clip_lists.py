@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from vqa_pipe.errors import VqaPipeError
 from vqa_pipe.manifests.clip import Clip
+from vqa_pipe.manifests.inputs import fault, lines_of, read_text
 from vqa_pipe.manifests.locations import (
     MEDIA_SUFFIXES,
     absolute,
@@ -16,7 +17,7 @@ from vqa_pipe.manifests.locations import (
     redact,
     suffix,
 )
-from vqa_pipe.manifests.table_formats import DELIMITERS, MAX_CELL_CHARACTERS, Grid, fault, lines_of, read_text
+from vqa_pipe.manifests.table_formats import DELIMITERS, MAX_CELL_CHARACTERS, Grid
 from vqa_pipe.manifests.tables import (
     JSON_SUFFIXES,
     PARQUET_SUFFIXES,

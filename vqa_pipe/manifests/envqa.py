@@ -5,8 +5,8 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from vqa_pipe.errors import VqaPipeError
+from vqa_pipe.manifests.inputs import read_json
 from vqa_pipe.manifests.locations import redact
-from vqa_pipe.manifests.table_formats import read_json
 
 QUESTION_FILES = tuple(f"{split}_full_question.json" for split in ("train", "val", "test"))
 CLIP_FILES = ("env_qa_video_annotations_v1.json", "env_qa_video_annotation_v1.json")

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from vqa_pipe.errors import VqaPipeError
 from vqa_pipe.manifests.choices import wording
+from vqa_pipe.manifests.inputs import read_text
 from vqa_pipe.manifests.locations import redact, suffix
-from vqa_pipe.manifests.table_formats import read_text
 from vqa_pipe.manifests.tables import TABLE_SUFFIXES, read_table
 
 LONGEST_FACT = 200  # characters; a longer line is a paragraph, and is cut into its sentences

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from vqa_pipe.errors import VqaPipeError
 from vqa_pipe.manifests.choices import wording
+from vqa_pipe.manifests.inputs import fault, read_text
 from vqa_pipe.manifests.listing import files_below, is_folder
 from vqa_pipe.manifests.locations import as_id, redact, suffix
 from vqa_pipe.manifests.names import VideoNames
-from vqa_pipe.manifests.table_formats import fault, read_text
 
 SUFFIXES = (".srt", ".vtt")
 

@@ -1,20 +1,16 @@
 """From a file to a grid of text cells, one function per format. `tables` gives the columns their names."""
 
 import csv
-import gzip
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
 from itertools import chain, islice
-from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import Any, NamedTuple
 
-from vqa_pipe.errors import VqaPipeError
 from vqa_pipe.extras import require
-from vqa_pipe.manifests.locations import filesystem, is_url, redact, suffix, unreadable
+from vqa_pipe.manifests.inputs import fault, invalid_json, lines_of, opened
+from vqa_pipe.manifests.locations import redact
 
-MAX_BYTES = 2 * 1024**3
 MAX_CELL_CHARACTERS = 131_072  # the csv module's own limit, which is shared by the whole process
 MAX_COLUMNS = 1_000
 MAX_NESTING = 20
@@ -22,8 +18,6 @@ MAX_TITLE_LINES = 50
 
 DELIMITERS = ",;\t|"
 _NO_DELIMITER = "\x1f"
-_LINE = re.compile(r".*\n|.+")
-_FENCE = re.compile(r"^```\w*$", re.MULTILINE)  # around a table copied from Markdown
 _SPACE = re.compile(r"\s*")
 _SPACE_AFTER_LAST_QUOTE = re.compile(r'" ++$', re.MULTILINE)
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\s]*', re.IGNORECASE)
@@ -36,44 +30,6 @@ class Grid(NamedTuple):
     rows: Iterable[tuple[int, list[str]]]  # each with its number; a row may be shorter than the header
     unit: str = "line"  # what the numbers count
     header_line: int = 1
-
-
-def fault(location: str, number: int, cause: str, unit: str = "line") -> VqaPipeError:
-    return VqaPipeError(f"{redact(location)}, {unit} {number}: {redact(cause)}")
-
-
-def read_text(location: str) -> str:
-    """A UTF-8 file's text, with every line ending as a line feed. A `.gz` file is unpacked."""
-    with opened(location) as file:
-        data = gzip.GzipFile(fileobj=file).read(MAX_BYTES + 1) if suffix(location) == ".gz" else file.read()
-    _check_size(location, len(data))
-    advice = "this is not UTF-8 text; save the file as UTF-8 (in a spreadsheet, as 'CSV UTF-8')"
-    try:
-        text = data.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise fault(location, error.object.count(b"\n", 0, error.start) + 1, advice) from None
-    if "\0" in text:
-        raise fault(location, text.count("\n", 0, text.index("\0")) + 1, advice)
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return _FENCE.sub("", text) if text.startswith("```") else text
-
-
-def read_json(location: str, text: str | None = None) -> Any:
-    """A document that is not a table, with its numbers as numbers."""
-    try:
-        return json.loads(read_text(location) if text is None else text)
-    except json.JSONDecodeError as error:
-        raise _invalid_json(location, error) from None
-    except (RecursionError, ValueError):
-        raise VqaPipeError(f"{redact(location)} nests too deeply, or holds too long a number") from None
-
-
-def _invalid_json(location: str, error: json.JSONDecodeError) -> VqaPipeError:
-    return fault(location, error.lineno, f"invalid JSON at column {error.colno}: {error.msg}")
-
-
-def lines_of(text: str) -> Iterator[str]:
-    return (match[0] for match in _LINE.finditer(text))
 
 
 def delimited_grid(location: str, text: str, needed_in: Callable[[list[str]], int]) -> Grid:
@@ -148,7 +104,7 @@ def _json_values(location: str, text: str) -> Iterator[tuple[int, Any]]:
         try:
             value, end = decoder.raw_decode(text, start)
         except json.JSONDecodeError as error:
-            raise _invalid_json(location, error) from None
+            raise invalid_json(location, error) from None
         except RecursionError:
             raise fault(location, line, _DEEP_CELL) from None
         yield line, value
@@ -195,26 +151,3 @@ def _plain(value: Any, levels_left: int) -> Any:
     if isinstance(value, bool):
         return str(value).lower()
     return "" if value is None or value != value else str(value)
-
-
-def _check_size(location: str, size: int) -> None:
-    if size > MAX_BYTES:
-        raise VqaPipeError(f"{redact(location)} is over the limit of {MAX_BYTES:,} bytes; split the table")
-
-
-@contextmanager
-def opened(location: str) -> Iterator[IO[bytes]]:
-    try:
-        if is_url(location):
-            fs, path = filesystem(location)
-            size, opener = fs.size(path) or 0, fs.open
-        else:
-            path = location
-            size, opener = Path(path).stat().st_size, open
-        _check_size(location, size)
-        with opener(path, "rb") as file:
-            yield file
-    except VqaPipeError:
-        raise
-    except Exception as error:  # each file system, and pyarrow, raises its own kinds
-        raise unreadable(location, error) from None

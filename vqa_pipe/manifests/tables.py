@@ -8,6 +8,7 @@ from itertools import chain
 
 from vqa_pipe.errors import VqaPipeError
 from vqa_pipe.manifests import table_formats as formats
+from vqa_pipe.manifests.inputs import fault, read_text
 from vqa_pipe.manifests.locations import redact, suffix
 
 JSON_SUFFIXES = frozenset({".json", ".jsonl", ".ndjson"})
@@ -88,7 +89,7 @@ class Table:
         return replace(self, columns=columns)
 
     def error(self, number: int, cause: str) -> VqaPipeError:
-        return formats.fault(self.location, number, cause, self._grid.unit)
+        return fault(self.location, number, cause, self._grid.unit)
 
 
 def read_table(
@@ -127,7 +128,7 @@ def _read_grid(location: str, likely: Sequence[str], text: str | None) -> format
         raise VqaPipeError(f"{redact(location)} is a workbook; save its sheet as 'CSV UTF-8'")
     if kind in PARQUET_SUFFIXES:
         return formats.parquet_grid(location)
-    text = formats.read_text(location) if text is None else text
+    text = read_text(location) if text is None else text
     if kind in JSON_SUFFIXES or re.match(r'[\s\[]*\{\s*"', text):
         return formats.json_grid(location, text)
 

@@ -13,10 +13,10 @@ from vqa_pipe.errors import UsageError, VqaPipeError
 from vqa_pipe.manifests.actions.annotations import Annotations, Marked
 from vqa_pipe.manifests.actions.cells import box_in, number
 from vqa_pipe.manifests.datasets.files import files_by_depth
+from vqa_pipe.manifests.inputs import fault, read_text
 from vqa_pipe.manifests.locations import absolute, as_id, base_name, parent, redact
 from vqa_pipe.manifests.outputs import unguarded
 from vqa_pipe.manifests.question import split_in
-from vqa_pipe.manifests.table_formats import fault, read_text
 from vqa_pipe.manifests.tables import headless_rows
 from vqa_pipe.manifests.tube import Boxes
 

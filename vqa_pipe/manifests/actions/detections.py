@@ -13,9 +13,9 @@ import numpy as np
 from vqa_pipe.errors import VqaPipeError
 from vqa_pipe.manifests.actions.annotations import Marked
 from vqa_pipe.manifests.actions.cells import LATEST
+from vqa_pipe.manifests.inputs import read_json
 from vqa_pipe.manifests.locations import as_id, redact
 from vqa_pipe.manifests.outputs import guarded, writing
-from vqa_pipe.manifests.table_formats import read_json
 from vqa_pipe.manifests.tube import TOLERANCE, Boxes, Tube
 
 FORMAT = "vqa-pipe tubes"

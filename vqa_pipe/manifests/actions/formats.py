@@ -5,8 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from vqa_pipe.errors import VqaPipeError
+from vqa_pipe.manifests.inputs import opened
 from vqa_pipe.manifests.locations import is_url, suffix
-from vqa_pipe.manifests.table_formats import opened
 
 FORMATS = ("ava", "ucf24", "jhmdb", "tubes")
 DETECTED = "detected"  # the JSON that `detect` writes

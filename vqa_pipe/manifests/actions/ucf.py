@@ -8,10 +8,10 @@ import numpy as np
 
 from vqa_pipe.errors import UsageError, VqaPipeError
 from vqa_pipe.manifests.actions.annotations import Annotations, Marked
+from vqa_pipe.manifests.inputs import opened, read_json
 from vqa_pipe.manifests.locations import as_id, redact, suffix
 from vqa_pipe.manifests.pickles import load_arrays
 from vqa_pipe.manifests.question import split_named
-from vqa_pipe.manifests.table_formats import opened, read_json
 from vqa_pipe.manifests.tube import Boxes, Tube
 
 UCF_SIZE = (320, 240)

@@ -6,9 +6,10 @@ from itertools import zip_longest
 from vqa_pipe.manifests.choices import wording
 from vqa_pipe.manifests.datasets.contract import Answered, Dataset, Submission, by_name
 from vqa_pipe.manifests.datasets.files import QaFile
+from vqa_pipe.manifests.inputs import lines_of
 from vqa_pipe.manifests.locations import suffix
 from vqa_pipe.manifests.question import Question
-from vqa_pipe.manifests.table_formats import Grid, lines_of
+from vqa_pipe.manifests.table_formats import Grid
 from vqa_pipe.manifests.tables import Table, table_of
 
 _IMAGE = re.compile(r"(?: (?:in|on|of))?(?: (?:the|this))? (image\d+)\b")

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from vqa_pipe.errors import UsageError, VqaPipeError
+from vqa_pipe.manifests.inputs import fault, read_json, read_text
 from vqa_pipe.manifests.listing import entries_of
 from vqa_pipe.manifests.locations import (
     MEDIA_SUFFIXES,
@@ -21,7 +22,6 @@ from vqa_pipe.manifests.locations import (
     suffix,
 )
 from vqa_pipe.manifests.question import split_in
-from vqa_pipe.manifests.table_formats import fault, read_json, read_text
 from vqa_pipe.manifests.tables import PARQUET_SUFFIXES, WORKBOOK_SUFFIXES, Table, open_table
 
 DEPTH = 3  # enough for `dataset/nextqa/val.csv`, and too little to list a dataset's folders of frames

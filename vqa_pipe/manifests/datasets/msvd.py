@@ -6,9 +6,9 @@ from functools import partial
 from vqa_pipe.manifests.choices import wording
 from vqa_pipe.manifests.datasets.contract import Dataset, Place, by_name
 from vqa_pipe.manifests.datasets.files import QaFile
+from vqa_pipe.manifests.inputs import fault, lines_of, read_text
 from vqa_pipe.manifests.locations import absolute, as_id
 from vqa_pipe.manifests.question import Question
-from vqa_pipe.manifests.table_formats import fault, lines_of, read_text
 
 CLIP_NAMES = "youtube_mapping.txt"
 MSVD_CLIPS = range(1, 1971)

@@ -20,9 +20,9 @@ from vqa_pipe.manifests.datasets.contract import (
     right_choice,
 )
 from vqa_pipe.manifests.datasets.files import QaFile
+from vqa_pipe.manifests.inputs import read_json
 from vqa_pipe.manifests.locations import as_id, redact
 from vqa_pipe.manifests.question import Cells, Question
-from vqa_pipe.manifests.table_formats import read_json
 from vqa_pipe.manifests.tables import Row, Table
 
 VIDEO_MAP = "map_vid_vidorid.json"

@@ -11,9 +11,9 @@ from vqa_pipe.errors import UsageError, VqaPipeError
 from vqa_pipe.manifests.choices import wording
 from vqa_pipe.manifests.datasets.contract import Answered, Dataset, Place, Submission, json_list
 from vqa_pipe.manifests.datasets.files import QaFile
+from vqa_pipe.manifests.inputs import fault, read_json
 from vqa_pipe.manifests.locations import redact
 from vqa_pipe.manifests.question import NO_CELLS, Cells, Predicted, Question, split_in
-from vqa_pipe.manifests.table_formats import fault, read_json
 
 T = TypeVar("T")
 

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from vqa_pipe.errors import UsageError, VideoError, VqaPipeError
+from vqa_pipe.manifests.inputs import read_json, read_text
 from vqa_pipe.manifests.locations import suffix
-from vqa_pipe.manifests.table_formats import read_json, read_text
 
 # One picture's n regions: features (n, D), boxes (n, 4) as xyxy in fractions of the picture, scores and
 # labels (n,) and, if the stream has them, attributes and attribute_scores (n,).

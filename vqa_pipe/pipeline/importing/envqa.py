@@ -14,7 +14,7 @@ import numpy as np
 from vqa_pipe.errors import UsageError, VideoError, VqaPipeError
 from vqa_pipe.extras import require
 from vqa_pipe.manifests import envqa
-from vqa_pipe.manifests.table_formats import read_json
+from vqa_pipe.manifests.inputs import read_json
 from vqa_pipe.pipeline.importing.contract import (
     Collection,
     Detections,
