@@ -8,6 +8,7 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from vqa_pipe.errors import VqaPipeError as VqaPipeError
     from vqa_pipe.manifests.actions.reading import read_tubes as read_tubes
+    from vqa_pipe.manifests.video import Video as Video
     from vqa_pipe.pipeline.actions.detection import detect as detect
     from vqa_pipe.pipeline.decoding.sampling import sample_frames as sample_frames
     from vqa_pipe.pipeline.extraction.stage import extract as extract
@@ -18,6 +19,9 @@ if TYPE_CHECKING:
     from vqa_pipe.pipeline.qa.statistics import stats as stats
     from vqa_pipe.pipeline.qa.training import train as train
     from vqa_pipe.pipeline.segmentation.stage import segment as segment
+    from vqa_pipe.pipeline.store.dataset import VideoDataset as VideoDataset
+    from vqa_pipe.pipeline.store.dataset import collate as collate
+    from vqa_pipe.pipeline.store.reader import Store as Store
     from vqa_pipe.pipeline.store.reader import open_store as open_store
     from vqa_pipe.pipeline.store.status import status as status
     from vqa_pipe.pipeline.store.upkeep import collect_garbage as collect_garbage
@@ -38,6 +42,10 @@ _HOMES = {
     "detect": "pipeline.actions.detection",
     "read_tubes": "manifests.actions.reading",
     "open_store": "pipeline.store.reader",
+    "Store": "pipeline.store.reader",
+    "Video": "manifests.video",
+    "VideoDataset": "pipeline.store.dataset",
+    "collate": "pipeline.store.dataset",
     "status": "pipeline.store.status",
     "verify": "pipeline.store.upkeep",
     "collect_garbage": "pipeline.store.upkeep",

@@ -54,11 +54,16 @@ def finish(index: Index, findings: Findings) -> None:
         _rewrite_index(index, without=replaced)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Verdict:
     damaged: dict[str, list[str]]  # each problem, and the videos whose rows it affects
     failed: dict[str, str]  # each video that could not be extracted, and why
     abandoned: list[str]  # parts that a dead writer left uncommitted
+
+    def __repr__(self) -> str:
+        damaged = len({video_id for ids in self.damaged.values() for video_id in ids})
+        videos = f"{damaged:,} videos damaged, {len(self.failed):,} failed"
+        return f"Verdict({videos}, {len(self.abandoned):,} parts abandoned)"
 
 
 def verify(store: Location = DEFAULT_STORE) -> Verdict:
@@ -75,11 +80,15 @@ def verify(store: Location = DEFAULT_STORE) -> Verdict:
     )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Reclaimed:
     superseded: list[str]
     abandoned: list[str]
     bytes: int
+
+    def __repr__(self) -> str:
+        parts = f"{len(self.superseded):,} parts superseded, {len(self.abandoned):,} abandoned"
+        return f"Reclaimed({parts}, {self.bytes:,} bytes)"
 
 
 def collect_garbage(store: Location = DEFAULT_STORE, *, dry_run: bool = False) -> Reclaimed:
