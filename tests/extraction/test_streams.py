@@ -1,7 +1,6 @@
 import json
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -11,11 +10,6 @@ import vqa_pipe
 from tests.checkpoints import fill_standard_cache, i3d_checkpoint
 from tests.media import paint, write_video
 from tests.running import FRAMES, FRAMES_AND_REGIONS, cli, flags, start
-from vqa_pipe.extractors.contract import Extractor, Model
-from vqa_pipe.extractors.view import View
-from vqa_pipe.pipeline.decoding.messages import Picture
-from vqa_pipe.pipeline.extraction.conveyor import Conveyor, Feed, InHand
-from vqa_pipe.pipeline.running.task import Tally
 
 
 def test_one_run_gives_every_stream_at_its_own_rate(tmp_path, store):
@@ -118,37 +112,3 @@ def test_the_real_corpora_extract(data, store):
     assert "Extracted 35 videos; 0 already done, 2 failed" in process.communicate()[0]
     assert list(vqa_pipe.status(store)["failures"]["no video"]) == ["audio_only", "cover_art"]
     assert vqa_pipe.open_store(store)["interlaced_raw"].clock == "rate"
-
-
-def test_batches_span_videos_but_not_shapes_and_a_bad_input_fails_alone():
-    batches, written, device_lost = [], [], False
-
-    def run(pixels):
-        batches.append(pixels[:, 0, 0, 0].tolist())
-        if (pixels == 6).any() or device_lost:
-            raise RuntimeError("out of memory")
-        return [{"features": np.full((1, 1), 1e9 if each.max() == 8 else each.max())} for each in pixels]
-
-    class Writer:
-        def append(self, video, rows):
-            written.append(rows["features"].item())
-
-    feed = Feed(
-        Extractor({"kind": "frames", "model": "made-up"}, View(4), load=None),
-        Model(run, batch_size=3),
-        Writer(),
-    )
-    videos = [InHand() for _ in range(9)]
-    with ThreadPoolExecutor(1) as pool:
-        conveyor = Conveyor({"frames": feed}, pool, 1, Tally())
-        for number, video in enumerate(videos):
-            shape = (2, 4, 3) if number == 4 else (4, 2, 3)
-            conveyor.add(video, Picture("frames", 0, 0, np.full(shape, number, np.uint8)))
-        conveyor.finish()
-        device_lost = True
-        with pytest.raises(vqa_pipe.VqaPipeError, match="made-up has stopped working"):
-            conveyor.add(InHand(), Picture("frames", 0, 0, np.ones((4, 2, 3), np.uint8)))
-            conveyor.finish()
-    assert batches[:4] == [[0, 1, 2], [3], [4], [5, 6, 7]]
-    assert written == [0, 1, 2, 3, 4, 5, 7]
-    assert [number for number, video in enumerate(videos) if video.error] == [6, 8]

@@ -27,9 +27,10 @@ class Choice:
     class_names: tuple[str, ...] | None = None  # for a detector with the user's own checkpoint
     weights_dir: str | None = None  # look here before the publisher's cache
     grid: bool = False  # motion: also keep the space-time grid, of the whole picture
+    fast: bool = False  # allow 8-bit integers, and reuse a result while the picture barely changes
 
 
-@dataclass(frozen=True)
+@dataclass
 class Model:
     """A loaded extractor. Several threads may call `run` at once.
 
@@ -44,7 +45,7 @@ class Model:
     """
 
     run: Callable[[np.ndarray], list[dict[str, np.ndarray]]]
-    batch_size: int
+    batch_size: int  # lowered by whoever finds that it does not fit in memory
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,9 @@ def find(choice: Choice) -> Extractor | None:
     digest = weights.sha256(path)
     view = View(choice.fps, short_side=480, max_long_side=1333)
     build = partial(_build, path, len(labels))
-    network = Network(choice.model, [digest, DEFINITION], build, (1, 96, 128, 3), (1, 2), IMAGENET)
+    network = Network(
+        choice.model, [digest, DEFINITION], build, (1, 224, 288, 3), (1, 2), IMAGENET, choice.fast
+    )
 
     def load(runtime: Runtime) -> Model:
         engine = runtime.load(network)
@@ -39,7 +41,7 @@ def find(choice: Choice) -> Extractor | None:
         def run(batch: np.ndarray) -> list[dict[str, np.ndarray]]:
             return [_regions(choice, *outputs) for outputs in zip(*engine.run(batch), strict=True)]
 
-        return Model(run, batch_size=16 if runtime.on_gpu else 1)
+        return Model(run, runtime.batch_size(on_cpu=1, on_gpu=16))
 
     return Extractor(make_recipe(choice, choice.model, digest, view, IMAGENET, labels=labels), view, load)
 

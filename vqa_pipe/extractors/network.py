@@ -35,6 +35,7 @@ class Network:
     shape: tuple[int, ...]  # of a typical input
     free_axes: tuple[int, ...] = ()  # those that vary; without axis 0, a batch may be run in slices
     pixels: Normalisation | None = None
+    int8: bool = False  # it may run in 8-bit integers, where that is faster
 
 
 class Engine(Protocol):

@@ -1,34 +1,29 @@
 """Run a network in OpenVINO. It is converted from torch once; after that, torch is not imported."""
 
 import logging
-import sys
 import tempfile
 import threading
 import warnings
 import zipfile
 from dataclasses import asdict
-from functools import cache as once
 from pathlib import Path
 from queue import SimpleQueue
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from vqa_pipe.errors import UsageError
 from vqa_pipe.extractors import cache
 from vqa_pipe.extractors.network import Network
+from vqa_pipe.extractors.openvino_graph import core, ov
 from vqa_pipe.manifests.outputs import replacing
-
-# Importing OpenVINO reports a usage event, unless this package is missing: then it uses a silent stub.
-sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
-
-import openvino as ov  # noqa: E402
 
 if TYPE_CHECKING:
     import torch
 
 log = logging.getLogger(__name__)
 
-CONVERSION_VERSION = 1  # raise it when `_convert` or `assemble` would give another graph
+CONVERSION_VERSION = 2  # raise it when `_convert`, `_rewrite` or `assemble` would give another graph
 KERNEL_CACHE_ENTRIES = 256  # each new picture shape adds kernels; the default keeps 5,000 of every type
 
 _FILES = ("model.xml", "model.bin")
@@ -41,13 +36,8 @@ class ConversionError(Exception):
     """OpenVINO cannot run this network."""
 
 
-@once
-def _core() -> ov.Core:
-    return ov.Core()
-
-
 def best_precision() -> str:
-    return "bf16" if "BF16" in _core().get_property("CPU", "OPTIMIZATION_CAPABILITIES") else "fp32"
+    return "bf16" if "BF16" in core().get_property("CPU", "OPTIMIZATION_CAPABILITIES") else "fp32"
 
 
 class OpenVinoEngine:
@@ -62,9 +52,9 @@ class OpenVinoEngine:
             "ENABLE_CPU_PINNING": "NO",  # the cores are shared with other models and the decoders
             "CPU_RUNTIME_CACHE_CAPACITY": str(KERNEL_CACHE_ENTRIES),
         }
-        model = _converted(network)
+        model = _converted(network, precision)
         try:
-            compiled = _core().compile_model(model, "CPU", settings)
+            compiled = core().compile_model(model, "CPU", settings)
         except RuntimeError as error:
             raise ConversionError(_gist(error)) from error
         self._one_by_one = 0 not in network.free_axes
@@ -97,19 +87,21 @@ class OpenVinoEngine:
         return [torch.from_numpy(output) for output in self.run(batch.numpy())]
 
 
-def _converted(network: Network) -> ov.Model:
+def _converted(network: Network, precision: str) -> ov.Model:
     """The cache entry is one zip file, so it is replaced atomically and checksummed as it is read."""
     pixels = network.pixels and asdict(network.pixels)
-    key = [network.name, network.identity, network.shape, network.free_axes, pixels]
+    key = [network.name, network.identity, network.shape, network.free_axes, pixels, network.int8, precision]
     path = cache.entry("openvino", [*key, CONVERSION_VERSION, ov.get_version()]).with_suffix(".zip")
     try:
         with zipfile.ZipFile(path) as archive:
-            return _core().read_model(*map(archive.read, _FILES))
+            return core().read_model(*map(archive.read, _FILES))
     except (FileNotFoundError, NotADirectoryError):
         log.info("Converting %s for OpenVINO, which happens once", network.name)
     except Exception as error:  # damage can surface as almost any error of zipfile's or OpenVINO's
         log.warning("Converting %s again, as %s is damaged: %s", network.name, path, _gist(error))
     model = _convert(network)
+    with _first_call:  # calibration runs the model
+        _rewrite(model, network, precision)
     try:
         _save(model, path)
     except (OSError, RuntimeError) as error:
@@ -134,6 +126,16 @@ def _convert(network: Network) -> ov.Model:
             raise ConversionError(_gist(error)) from error
         finally:
             restore_logger_state(logging_state)  # a failed conversion leaves the root logger muted
+
+
+def _rewrite(model: ov.Model, network: Network, precision: str) -> None:
+    from vqa_pipe.extractors.int8 import use_int8
+    from vqa_pipe.extractors.winograd import use_winograd
+
+    if network.int8 and not use_int8(model, network.shape):
+        raise UsageError(f"{network.name} loses too much in 8-bit integers; leave out --fast")
+    if precision == "fp32":
+        use_winograd(model)
 
 
 def _save(model: ov.Model, path: Path) -> None:

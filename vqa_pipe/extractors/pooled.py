@@ -47,7 +47,7 @@ def pooled_extractor(
         recipe["grid"], definition = True, [definition, "grid"]
     arrays = ("features", "grid") if choice.grid else ("features",)
     shape = (1, *size, 3) if window == 1 else (1, window, *size, 3)
-    network = Network(name, [weights_sha256, definition], build, shape, pixels=pixels)
+    network = Network(name, [weights_sha256, definition], build, shape, pixels=pixels, int8=choice.fast)
 
     def load(runtime: Runtime) -> Model:
         engine = runtime.load(network)
@@ -56,7 +56,7 @@ def pooled_extractor(
             outputs = dict(zip(arrays, engine.run(batch), strict=True))
             return [{name: rows[at, None] for name, rows in outputs.items()} for at in range(len(batch))]
 
-        pictures = PICTURES_PER_GPU_BATCH if runtime.on_gpu else PICTURES_PER_CPU_BATCH
+        pictures = runtime.batch_size(PICTURES_PER_CPU_BATCH, PICTURES_PER_GPU_BATCH)
         return Model(run, batch_size=max(1, pictures // window))
 
     return Extractor(recipe, view, load, window)

@@ -8,6 +8,8 @@ from vqa_pipe.extractors.contract import Choice
 from vqa_pipe.extractors.network import Normalisation
 from vqa_pipe.extractors.view import View
 
+FAST_VERSION = 1  # raise it when `--fast` approximates in another way
+
 
 def make_recipe(
     choice: Choice, model: str, weights_sha256: str, view: View, pixels: Normalisation, **more: Any
@@ -23,4 +25,6 @@ def make_recipe(
     }
     if choice.kind == "regions":
         recipe |= {"max_regions": choice.max_regions, "min_score": float(choice.min_score)}
+    if choice.fast:
+        recipe["fast"] = FAST_VERSION
     return json.loads(json.dumps(recipe | more))

@@ -16,6 +16,7 @@ log = logging.getLogger(__name__)
 
 MAX_CPU_SLOTS = 16  # one core a call wastes least, but every call in flight holds its own activations
 GPU_SLOTS = 4  # some calls copy and post-process while the others compute
+ROOMY_GPU_BYTES = 32 << 30  # the models' largest batches are meant for this much
 
 
 class Runtime:
@@ -71,6 +72,15 @@ class Runtime:
             with suppress(metadata.PackageNotFoundError):
                 versions[library] = metadata.version(library)
         return versions
+
+    def batch_size(self, on_cpu: int, on_gpu: int) -> int:
+        """On CUDA, a model's largest batch shrinks with the memory that is free."""
+        if not self.device.startswith("cuda"):
+            return on_gpu if self.on_gpu else on_cpu
+        import torch
+
+        free_bytes, _ = torch.cuda.mem_get_info(self.device)
+        return max(1, min(on_gpu, on_gpu * free_bytes // ROOMY_GPU_BYTES))
 
     def load(self, network: Network) -> Engine:
         if self._openvino:

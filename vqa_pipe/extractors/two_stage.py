@@ -136,7 +136,7 @@ class TwoStage(ABC):
                 for own in pictures == np.arange(count)[:, None]
             ]
 
-        return Model(run, batch_size=PICTURES_PER_GPU_BATCH if runtime.on_gpu else 1)
+        return Model(run, runtime.batch_size(on_cpu=1, on_gpu=PICTURES_PER_GPU_BATCH))
 
     def _scenes(self, size: tuple[int, int], outputs: list[Tensor]) -> Scenes:
         levels, rpn_levels = self.trunk.levels, len(self.trunk.rpn_levels)

@@ -12,12 +12,14 @@ import numpy as np
 from vqa_pipe.errors import VideoError, VqaPipeError
 from vqa_pipe.extractors.contract import Extractor, Model
 from vqa_pipe.pipeline.decoding.messages import Picture
+from vqa_pipe.pipeline.extraction.repeats import is_barely_changed, is_identical
 from vqa_pipe.pipeline.running.task import Tally
 from vqa_pipe.pipeline.store.writer import PartWriter
 
 STORED_AS = {"features": np.float16, "boxes": np.float32, "scores": np.float32, "labels": np.int32}
 STORED_AS["grid"] = np.float16
 MODEL_ERRORS = (RuntimeError, ValueError, MemoryError)
+LONGEST_BATCH = 256  # counting repeats, which need no model
 
 Rows = dict[str, np.ndarray]
 
@@ -33,8 +35,8 @@ class InHand:
 
 class Input(NamedTuple):
     video: InHand
-    pixels: np.ndarray
     when: Rows
+    repeats: bool  # it takes the result of the input before
 
 
 @dataclass
@@ -45,6 +47,9 @@ class Feed:
     model: Model
     writer: PartWriter
     batch: list[Input] = field(default_factory=list)
+    fresh: list[np.ndarray] = field(default_factory=list)  # the pixels of those that are no repeats
+    last_fresh: np.ndarray | None = None  # in this video
+    last_result: Rows | VideoError = field(default_factory=dict)
     recent: deque[Picture] = field(default_factory=deque)  # for motion: the last window's worth
     unused: int = 0  # how many of those no window holds yet
 
@@ -63,7 +68,7 @@ class Conveyor:
         feed = self._feeds[picture.stream]
         if feed.extractor.recipe["kind"] != "motion":
             when = {"times": np.array([picture.time]), "source_times": np.array([picture.source_time])}
-            self._queue(picture.stream, Input(video, picture.rgb, when))
+            self._queue(picture.stream, video, picture.rgb, when)
             return
         if feed.unused == feed.extractor.window:
             self._queue_window(picture.stream, video, end=picture.time)
@@ -78,7 +83,7 @@ class Conveyor:
             if feed.recent:
                 self._queue_window(stream, video, end=duration)
             feed.recent.clear()
-            feed.unused = 0
+            feed.unused, feed.last_fresh = 0, None
 
     def finish(self) -> None:
         for stream in self._feeds:
@@ -98,26 +103,29 @@ class Conveyor:
         pictures = [picture.rgb for picture in feed.recent]
         pictures += pictures[-1:] * (feed.extractor.window - len(pictures))
         feed.unused = 0
-        self._queue(
-            stream, Input(video, np.stack(pictures), {"spans": np.array([[feed.recent[0].time, end]])})
-        )
+        self._queue(stream, video, np.stack(pictures), {"spans": np.array([[feed.recent[0].time, end]])})
 
-    def _queue(self, stream: str, new: Input) -> None:
+    def _queue(self, stream: str, video: InHand, pixels: np.ndarray, when: Rows) -> None:
         feed = self._feeds[stream]
-        if new.video.error:
+        if video.error:
             return
-        if feed.batch and feed.batch[0].pixels.shape != new.pixels.shape:  # padding would change the results
-            self._submit(stream)
-        new.video.unwritten += 1
-        feed.batch.append(new)
-        if len(feed.batch) == feed.model.batch_size:
+        is_alike = is_barely_changed if "fast" in feed.extractor.recipe else is_identical
+        repeats = feed.last_fresh is not None and is_alike(feed.last_fresh, pixels)
+        if not repeats:
+            if feed.fresh and feed.fresh[0].shape != pixels.shape:  # padding would change the results
+                self._submit(stream)
+            feed.fresh.append(pixels)
+            feed.last_fresh = pixels
+        video.unwritten += 1
+        feed.batch.append(Input(video, when, repeats))
+        if len(feed.fresh) >= feed.model.batch_size or len(feed.batch) == LONGEST_BATCH:
             self._submit(stream)
 
     def _submit(self, stream: str) -> None:
         feed = self._feeds[stream]
         if feed.batch:
-            self._in_flight.append((stream, feed.batch, self._pool.submit(_timed_run, feed, feed.batch)))
-            feed.batch = []
+            self._in_flight.append((stream, feed.batch, self._pool.submit(_timed_run, feed, feed.fresh)))
+            feed.batch, feed.fresh = [], []
         while self._in_flight and (
             len(self._in_flight) > 2 * self._slots + 2 or self._in_flight[0][2].done()
         ):
@@ -127,7 +135,9 @@ class Conveyor:
         stream, batch, future = self._in_flight.popleft()
         results, seconds = future.result()
         self._tally.busy_seconds[stream] += seconds / self._slots
-        for (video, _, when), rows in zip(batch, results, strict=True):
+        feed, unread = self._feeds[stream], iter(results)
+        for video, when, repeats in batch:
+            rows = feed.last_result = feed.last_result if repeats else next(unread)
             video.unwritten -= 1
             if isinstance(rows, VideoError):
                 video.error = video.error or rows
@@ -136,12 +146,12 @@ class Conveyor:
                     video.regions[stream] += len(rows["boxes"])
                     rows["ends"] = np.array([video.regions[stream]], np.int64)
                 with self._tally.timing("writing"):
-                    self._feeds[stream].writer.append(video, when | rows)
+                    feed.writer.append(video, when | rows)
 
 
-def _timed_run(feed: Feed, batch: list[Input]) -> tuple[list[Rows | VideoError], float]:
+def _timed_run(feed: Feed, inputs: list[np.ndarray]) -> tuple[list[Rows | VideoError], float]:
     began = time.perf_counter()
-    return _run(feed, [each.pixels for each in batch]), time.perf_counter() - began
+    return _run(feed, inputs) if inputs else [], time.perf_counter() - began
 
 
 def _run(feed: Feed, inputs: list[np.ndarray]) -> list[Rows | VideoError]:
@@ -152,6 +162,8 @@ def _run(feed: Feed, inputs: list[np.ndarray]) -> list[Rows | VideoError]:
         if len(inputs) == 1:
             _require_working(feed, inputs[0].shape[:-3])
             return [VideoError("model failed", _describe(error))]
+        if isinstance(error, MemoryError) or "out of memory" in str(error):
+            feed.model.batch_size = min(feed.model.batch_size, len(inputs) // 2)
     return _run(feed, inputs[: len(inputs) // 2]) + _run(feed, inputs[len(inputs) // 2 :])
 
 

@@ -28,6 +28,7 @@ def choose_streams(
     class_names: str | os.PathLike[str] | None = None,
     whole_picture: bool = False,
     motion_grid: bool = False,
+    fast: bool = False,
     weights: str | os.PathLike[str] | None = None,
     regions_as: str = "regions",
     frames_as: str = "frames",
@@ -55,7 +56,9 @@ def choose_streams(
             )
         if not 0 < rate <= MAX_FPS:
             raise UsageError(f"the {kind} rate must be above 0 and at most {MAX_FPS} a second, not {rate}")
-        choices[name] = Choice(kind, _with_absolute_files(model), rate, weights_dir=weights_dir, **more)
+        choices[name] = Choice(
+            kind, _with_absolute_files(model), rate, weights_dir=weights_dir, fast=fast, **more
+        )
     if motion_grid and not any(choice.grid for choice in choices.values()):
         raise UsageError("--motion-grid needs a 3D-CNN; name one with --motion")
     if not choices:
@@ -65,7 +68,7 @@ def choose_streams(
 
 def to_options(choice: Choice) -> dict[str, Any]:
     """JSON for a store or a run, from which `from_options` asks for the same recipe again."""
-    options = asdict(choice) | {"grid": choice.grid or None}
+    options = asdict(choice) | {"grid": choice.grid or None, "fast": choice.fast or None}
     return {name: value for name, value in options.items() if value is not None}
 
 

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from vqa_pipe.errors import VqaPipeError
+from vqa_pipe.extractors.catalog import resolve
 from vqa_pipe.pipeline.extraction.agreement import Agreement, agreement
 from vqa_pipe.pipeline.extraction.plan import Recording
 from vqa_pipe.pipeline.extraction.task import ExtractTask
@@ -32,7 +33,7 @@ class Projection:
     hours: float
     bytes: int
     shares: dict[str, float]  # of the time: decoding, each stream's model, and writing
-    agreement: dict[str, Agreement]  # with fp32, by kind of stream; empty if that is the precision
+    agreement: dict[str, Agreement]  # with fp32, by kind of stream; empty if the run is exact itself
 
     @property
     def bottleneck(self) -> str:
@@ -47,7 +48,7 @@ def project(task: ExtractTask, recordings: list[Recording], files: int, run: Run
             raise VqaPipeError(
                 f"every video in the pilot failed, such as: {next(iter(tally.failed.values()))}"
             )
-        agreed = {} if task.setup.precision == "fp32" else _against_fp32(trial, sample, run)
+        agreed = {} if _exact(task).setup == task.setup else _against_fp32(trial, sample, run)
     scale, busy = len(recordings) / len(sample), sum(tally.busy_seconds.values())
     return Projection(
         sampled_files=len(sample),
@@ -67,6 +68,17 @@ def _scratch(task: ExtractTask) -> Iterator[ExtractTask]:
         yield replace(task, folder=open_folder(scratch))
 
 
+def _exact(task: ExtractTask) -> ExtractTask:
+    """The same streams in fp32, and without `--fast`."""
+    choices = {stream: replace(choice, fast=False) for stream, choice in task.setup.choices}
+    targets = {
+        stream: replace(task.targets[stream], recipe=resolve(each).recipe) for stream, each in choices.items()
+    }
+    return replace(
+        task, targets=targets, setup=replace(task.setup, choices=tuple(choices.items()), precision="fp32")
+    )
+
+
 def _against_fp32(trial: ExtractTask, sample: list[Recording], run: Run) -> dict[str, Agreement]:
     fast = Store(Index(trial.folder), {})
     starts: list[Recording] = []
@@ -76,6 +88,6 @@ def _against_fp32(trial: ExtractTask, sample: list[Recording], run: Run) -> dict
             starts.append(Recording([wanted._replace(clip=replace(wanted.clip, end=end))], size=1))
     if not starts:
         return {}
-    with _scratch(replace(trial, setup=replace(trial.setup, precision="fp32"))) as exact:
+    with _scratch(_exact(trial)) as exact:
         run(exact, starts)
         return agreement(fast, Store(Index(exact.folder), {}))
