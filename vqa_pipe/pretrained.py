@@ -1,6 +1,8 @@
-"""Models of the `transformers` library, loaded from safetensors and without running any code of theirs."""
+"""The hub's client, and `transformers` models, loaded from safetensors and without running their code."""
 
 import hashlib
+import logging
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -9,7 +11,13 @@ from typing import Any
 
 from vqa_pipe.errors import VqaPipeError
 
+log = logging.getLogger(__name__)
+
+WEIGHTS_VARIABLE = "VQA_PIPE_WEIGHTS"  # a folder in which every model is looked for first
 LONGEST_TIMEOUT = 86_400  # seconds
+PATIENCE_SECONDS = 8  # for a silent server; a download that keeps moving may take any time
+WEIGHTS_FILE = "model.safetensors"
+_OTHER_FILES = ("*.json", "*.txt", "*.model", "*.jinja")  # configurations, vocabularies and chat templates
 
 
 def hub_client() -> ModuleType:
@@ -23,6 +31,59 @@ def hub_client() -> ModuleType:
     return huggingface_hub
 
 
+def prepare_download(repository: str, name: str) -> ModuleType:
+    """The hub's client, once the hub has said that it has the file.
+
+    A download retries an unreachable server for a long time, while this asks once.
+    """
+    from huggingface_hub.utils import disable_progress_bars
+
+    hub = hub_client()
+    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
+    disable_progress_bars()
+    url = hub.hf_hub_url(repository, name)
+    hub.get_hf_file_metadata(url, timeout=PATIENCE_SECONDS)
+    log.info("Downloading %s", url)
+    return hub
+
+
+def in_folder(weights_dir: str | Path | None, *names: str) -> Path | None:
+    """The first of these files in `weights_dir`, or else in the folder that the environment names."""
+    folders = filter(None, (weights_dir, os.environ.get(WEIGHTS_VARIABLE)))
+    paths = (Path(folder).expanduser() / name for folder in folders for name in names)
+    return next((path.absolute() for path in paths if path.is_file()), None)
+
+
+def local_hub_file(repository: str, name: str, weights_dir: str | Path | None) -> Path | None:
+    """A file of a Hugging Face repository, if this machine has it."""
+    if found := in_folder(weights_dir, *_places(repository, name)):
+        return found
+    # The client's own look-up imports an HTTP stack, which takes longer than the rest of a warm start.
+    from huggingface_hub.constants import HF_HUB_CACHE
+
+    folder = Path(HF_HUB_CACHE, f"models--{repository.replace('/', '--')}")
+    try:
+        path = folder / "snapshots" / (folder / "refs" / "main").read_text().strip() / name
+    except OSError:
+        return None
+    return path.absolute() if path.is_file() else None
+
+
+def model_files(repository: str, weights_dir: str | Path | None) -> list[Path]:
+    """What `load` needs of a Hugging Face model, downloaded unless it is in the folder of weights."""
+    if found := in_folder(weights_dir, *_places(repository, WEIGHTS_FILE)):
+        folder = found.parent
+    else:
+        hub, wanted = prepare_download(repository, WEIGHTS_FILE), [*_OTHER_FILES, WEIGHTS_FILE]
+        folder = Path(hub.snapshot_download(repository, allow_patterns=wanted, ignore_patterns="*/*"))
+    # The weights come last, so a folder that has them has the rest.
+    return [path for pattern in (*_OTHER_FILES, WEIGHTS_FILE) for path in sorted(folder.glob(pattern))]
+
+
+def _places(repository: str, name: str) -> tuple[str, str]:
+    return f"{repository}/{name}", f"{repository.split('/')[-1]}/{name}"
+
+
 def lasting_name(name: str) -> str:
     """A Hugging Face name as it is, and a folder as a path that is good from any working directory."""
     folder = Path(name).expanduser()
@@ -34,11 +95,14 @@ def load(name: str, model_class: str = "AutoModel", *helpers: str) -> tuple[Any,
     import torch
     import transformers
 
-    hub = hub_client()
+    hub_client()
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
 
     name = lasting_name(name)
+    if not Path(name).is_dir() and (found := in_folder(None, *_places(name, WEIGHTS_FILE))):
+        name = str(found.parent)
+    log.debug("Loading %s", name)
 
     def parts(local_files_only: bool) -> tuple[Any, ...]:
         safely: dict[str, Any] = {"trust_remote_code": False, "local_files_only": local_files_only}
@@ -54,8 +118,7 @@ def load(name: str, model_class: str = "AutoModel", *helpers: str) -> tuple[Any,
         return parts(local_files_only=True)
     if not Path(name).is_dir():
         # Without this check, transformers asks a service on the hub to convert a model that has only pickles.
-        url = hub.hf_hub_url(name, "model.safetensors")
-        hub.get_hf_file_metadata(url, timeout=hub.constants.HF_HUB_ETAG_TIMEOUT)
+        prepare_download(name, WEIGHTS_FILE)
     return parts(local_files_only=False)
 
 
@@ -68,7 +131,8 @@ def loading(role: str, name: str, kind: str) -> Iterator[None]:
         reason = str(error).strip().partition("\n")[0] or type(error).__name__
         raise VqaPipeError(
             f"cannot load the {role} {name!r}: {reason} (it must be {kind} on Hugging Face or in a folder, "
-            "with safetensors weights and no code of its own)"
+            "with safetensors weights and no code of its own; for a machine without a network, see "
+            "`vqa-pipe fetch --help`)"
         ) from error
 
 

@@ -10,14 +10,20 @@ import vqa_pipe
 from vqa_pipe.cli import options
 from vqa_pipe.cli.printing import echo
 from vqa_pipe.cli.train import sources_option
+from vqa_pipe.cli.values import NAME_OR_PATH, PATH
 
 if TYPE_CHECKING:
     from vqa_pipe.heads.answering import Answer
 
 
-@click.command()
-@click.argument("run")
-@click.argument("video")
+@click.command(
+    epilog=options.examples(
+        'ask run kitchen "what happened after opening the fridge?"',
+        'ask run new.mp4 "where is this?" --choice hall --choice garden',
+    )
+)
+@click.argument("run", type=PATH)
+@click.argument("video", type=NAME_OR_PATH)
 @click.argument("question")
 @click.option("--choice", "choices", multiple=True, metavar="TEXT", help="Repeat for each possible answer.")
 @sources_option

@@ -10,24 +10,33 @@ import vqa_pipe
 from vqa_pipe.cli import options
 from vqa_pipe.cli.printing import counted, echo
 from vqa_pipe.cli.train import DEFAULTS, print_epoch, training_options
+from vqa_pipe.cli.values import PATH, Name
 
 
-@click.command()
-@click.argument("qa")
-@click.option("--out", required=True, metavar="FOLDER", help="The runs go here. Finished ones are reused.")
+@click.command(epilog=options.examples("compare qa.csv --out runs --head timeline --head tsea:hidden=128"))
+@options.qa
+@click.option(
+    "--out", type=PATH, required=True, metavar="FOLDER", help="The runs go here. Finished ones are reused."
+)
 @click.option(
     "--head",
     "heads",
+    type=options.HEAD,
     multiple=True,
     metavar="NAME[:KEY=VALUE,...]",
     help=f"Repeat for each head. [default: {DEFAULTS.head} and tsea]",
 )
 @click.option("--seeds", type=int, help="How many, counting from --seed. [default: 3]")
-@click.option("--split", metavar="test|val", help="[default: test, or val if QA has no test split]")
+@click.option(
+    "--split",
+    type=Name(lambda: ["test", "val"]),
+    metavar="test|val",
+    help="[default: test, or val if QA has no test split]",
+)
 @training_options
 @options.as_json
 def compare(as_json: bool, **settings: Any) -> None:
-    """Train and score heads over several seeds, beside a baseline that sees only the question."""
+    """Train and score several heads, over several seeds. A baseline that sees only the question is added."""
     result = vqa_pipe.compare(on_epoch=print_epoch, **options.given(settings))
     if as_json:
         click.echo(json.dumps(result, indent=2))

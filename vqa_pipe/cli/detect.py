@@ -7,18 +7,19 @@ import click
 import vqa_pipe
 from vqa_pipe.cli import options
 from vqa_pipe.cli.printing import counted, echo
+from vqa_pipe.cli.values import NAME_OR_PATH, PATH
 from vqa_pipe.manifests.locations import redact
 
 if TYPE_CHECKING:
     from vqa_pipe.manifests.tube import Tube
 
 
-@click.command()
-@click.argument("run")
-@click.argument("video", required=False)
+@click.command(epilog=options.examples("detect run --out tubes.json", "detect run new.mp4 --draw boxes.mp4"))
+@click.argument("run", type=PATH)
+@click.argument("video", type=NAME_OR_PATH, required=False)
 @options.store
-@click.option("--out", metavar="FILE", help="Write the tubes as .json, or as AVA's .csv.")
-@click.option("--draw", metavar="FILE.mp4", help="Write the video with its boxes drawn in.")
+@click.option("--out", type=PATH, metavar="FILE", help="Write the tubes as .json, or as AVA's .csv.")
+@click.option("--draw", type=PATH, metavar="FILE.mp4", help="Write the video with its boxes drawn in.")
 @click.option("--keep", is_flag=True, help="Keep the tubes in the store, and a new file's features too.")
 @click.option("--min-score", type=float, help="The weakest tube kept. [default: 0.3]")
 @click.option("--first-second", type=int, help="What the CSV calls the video's start: 900 for AVA's cuts.")

@@ -10,6 +10,7 @@ from vqa_pipe.cli import options
 from vqa_pipe.cli.printing import counted, echo, some
 from vqa_pipe.cli.train import sources_option
 from vqa_pipe.cli.tube_scores import print_tube_scores
+from vqa_pipe.cli.values import PATH, Name
 from vqa_pipe.manifests.datasets import DATASETS
 
 CAVEATS = {
@@ -19,25 +20,33 @@ CAVEATS = {
     "used_for_early_stopping": "Not a held-out score, as the video was used for early stopping",
 }
 GROUPS = dict.fromkeys(column for dataset in DATASETS.values() for column in dataset.groups)
+SPLIT = Name(lambda: ["train", "val", "test", "all"])
 SECTIONS = ("rules", *GROUPS, "type", "role", "events", "room")
 
 
-@click.command()
-@click.argument("qa")
-@click.option("--run", metavar="RUN", help="Score this run's answers.")
-@click.option("--predictions", metavar="FILE", help="Score the answers in this file.")
+@click.command(
+    epilog=options.examples("evaluate qa.csv --run run", "evaluate qa.csv --predictions answers.csv --json")
+)
+@options.qa
+@click.option("--run", type=PATH, metavar="RUN", help="Score this run's answers.")
+@click.option("--predictions", type=PATH, metavar="FILE", help="Score the answers in this file.")
 @options.store
-@click.option("--split", metavar="train|val|test|all", help="[default: test, or the only split in QA]")
+@click.option(
+    "--split", type=SPLIT, metavar="train|val|test|all", help="[default: test, or the only split in QA]"
+)
 @click.option("--by", metavar="COLUMN", multiple=True, help="Also score each value of this column of QA.")
 @options.qa_format
-@click.option("--save-predictions", metavar="FILE", help="Write the answers there. QA need not have any.")
+@click.option(
+    "--save-predictions", type=PATH, metavar="FILE", help="Write the answers there. QA need not have any."
+)
 @click.option("--seed", type=int, help="For the confidence interval's bootstrap. [default: 0]")
 @sources_option
 @options.for_tubes
 @options.device
+@options.text_weights
 @options.as_json
 def evaluate(as_json: bool, **settings: Any) -> None:
-    """Score a run, or a file of predictions, against the answers in QA.
+    """Score a run, or a file of predictions, against QA's answers.
 
     QA is a table, a dataset's question file, or the dataset's folder. Action tubes are scored by mAP.
     """

@@ -6,7 +6,8 @@ import click
 
 import vqa_pipe
 from vqa_pipe.cli import options
-from vqa_pipe.cli.printing import counted, duration, echo, exit_if_failed, progress_line, size, tallied
+from vqa_pipe.cli.printing import counted, duration, echo, exit_if_failed, note, progress_line, size, tallied
+from vqa_pipe.cli.values import PATH
 
 if TYPE_CHECKING:
     from vqa_pipe.pipeline.extraction.pilot import Projection
@@ -14,19 +15,24 @@ if TYPE_CHECKING:
 PILOT_FILES = 20
 
 
-@click.command()
-@click.argument("sources", nargs=-1, required=True, metavar="SOURCE...")
+@click.command(
+    epilog=options.examples(
+        "extract videos/ --preset light",
+        "extract clips.csv --store s3://bucket/features.zarr --shard 0/8",
+    )
+)
+@click.argument("sources", type=PATH, nargs=-1, required=True, metavar="SOURCE...")
 @options.store
-@click.option("--preset", metavar="standard|light", help="The models to use. [default: standard]")
-@click.option("--regions", metavar="MODEL|none", help="The detector, instead of the preset's.")
-@click.option("--frames", metavar="MODEL|none", help="Any timm model, instead of the preset's.")
-@click.option("--motion", metavar="MODEL|none", help="The 3D-CNN, instead of the preset's.")
+@click.option("--preset", type=options.PRESET, help="The models to use. [default: standard]")
+@options.models
 @click.option("--fps", type=float, help="Rows a second. [default: 4]")
 @click.option("--regions-fps", type=float, help="Detections a second. [default: --fps]")
 @click.option("--motion-fps", type=float, help="Pictures a second for the 3D-CNN. [default: 16]")
 @click.option("--max-regions", type=int, help="The most regions kept per frame. [default: 36]")
 @click.option("--min-score", type=float, help="The weakest detection kept. [default: 0.2]")
-@click.option("--class-names", metavar="FILE", help="One name a line, for your own detector checkpoint.")
+@click.option(
+    "--class-names", type=PATH, metavar="FILE", help="One name a line, for your own detector checkpoint."
+)
 @click.option("--whole-picture", is_flag=True, help="Squeeze the picture in, instead of cropping its centre.")
 @click.option(
     "--motion-grid", is_flag=True, help="Also keep the 3D-CNN's grid, for tuber: up to 4.7 GB an hour."
@@ -42,7 +48,11 @@ PILOT_FILES = 20
 @click.option("--id-prefix", metavar="TEXT", help="Put this before every id.")
 @click.option("--replace", is_flag=True, help="Let another video take an id that the store already has.")
 @options.device
-@click.option("--precision", metavar="auto|fp32", help="fp32 is plain torch, the reference. [default: auto]")
+@click.option(
+    "--precision",
+    type=click.Choice(["auto", "fp32"]),
+    help="fp32 is plain torch, the reference. [default: auto]",
+)
 @click.option("--workers", type=int, help="Videos decoded at once. [default: half the cores, at least 2]")
 @options.scheduler
 @options.shard
@@ -67,9 +77,9 @@ def extract(sources: tuple[str, ...], **settings: Any) -> None:
     with progress_line() as show:
         result = vqa_pipe.extract(sources, on_progress=show, **options.given(settings))
     if result.skipped:
-        echo(f"Skipped {tallied(result.skipped)}", err=True)
+        note(f"Skipped {tallied(result.skipped)}")
     if settings["scheduler"] and result.tally.devices:
-        echo(f"The workers ran on {' and '.join(sorted(result.tally.devices))}", err=True)
+        note(f"The workers ran on {' and '.join(sorted(result.tally.devices))}")
     if settings["dry_run"] or settings["pilot"]:
         why = f" ({tallied(result.planned)})" if result.planned else ""
         work = f"Would extract {counted(sum(result.planned.values()), 'video')}{why}"

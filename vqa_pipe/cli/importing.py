@@ -7,14 +7,19 @@ import click
 import vqa_pipe
 from vqa_pipe.cli import options
 from vqa_pipe.cli.printing import counted, echo, exit_if_failed, progress_line
+from vqa_pipe.cli.values import PATH
 
 
-@click.command("import")
-@click.argument("source")
+@click.command("import", epilog=options.examples("import trainval.tsv --class-names objects_vocab.txt"))
+@click.argument("source", type=PATH)
 @options.store
-@click.option("--format", metavar="envqa|tsv|npz", help="[default: recognised by the files' names]")
-@click.option("--class-names", metavar="FILE", help="The objects' vocabulary, one name a line.")
-@click.option("--attribute-names", metavar="FILE", help="The attributes' vocabulary, one name a line.")
+@click.option(
+    "--format", type=click.Choice(["envqa", "tsv", "npz"]), help="[default: recognised by the files' names]"
+)
+@click.option("--class-names", type=PATH, metavar="FILE", help="The objects' vocabulary, one name a line.")
+@click.option(
+    "--attribute-names", type=PATH, metavar="FILE", help="The attributes' vocabulary, one name a line."
+)
 @click.option("--image-fps", type=float, help="Join numbered images into videos at this rate. [envqa: 4]")
 @click.option("--frame-size", type=int, nargs=2, metavar="W H", help="For envqa's boxes. [default: 400 400]")
 @click.option("--model", metavar="TEXT", help="The detector's name, for the recipe and for reports.")

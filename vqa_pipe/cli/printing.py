@@ -1,23 +1,49 @@
 """Results go to stdout, and progress to stderr."""
 
+import logging
+import os
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 import click
 
+from vqa_pipe.manifests.locations import redact
 from vqa_pipe.pipeline.running.backlog import Progress
 
+log = logging.getLogger(__name__)
+
+ERASE_LINE = "\r\033[K"
 TERMINAL_SECONDS = 0.2
 LOG_SECONDS = 15.0
 MOST_LISTED = 10
 MOST_NAMED = 3
 
 
+class _Stderr(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        if _redraws():
+            click.echo(ERASE_LINE, err=True, nl=False)
+        echo(redact(self.format(record)), err=True)
+
+
+def start_logging(level: int = logging.INFO) -> None:
+    handler, logger = _Stderr(), logging.getLogger("vqa_pipe")
+    when = "%(asctime)s %(levelname)s " * (level <= logging.DEBUG)
+    handler.setFormatter(logging.Formatter(f"{when}%(message)s", "%Y-%m-%d %H:%M:%S"))
+    logger.handlers, logger.propagate = [handler], False
+    logger.setLevel(level)
+
+
+def _redraws() -> bool:
+    is_terminal = sys.stderr is not None and sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
+    return is_terminal and log.isEnabledFor(logging.INFO)
+
+
 @contextmanager
 def progress_line() -> Iterator[Callable[[Progress], None]]:
     """One line that is redrawn on a terminal, and repeated now and then in a log."""
-    on_terminal = sys.stderr.isatty()
+    on_terminal = _redraws()
     shown_at = 0.0
 
     def show(progress: Progress) -> None:
@@ -31,13 +57,16 @@ def progress_line() -> Iterator[Callable[[Progress], None]]:
         )
         if progress.fraction:
             line += f", {duration(progress.seconds * (1 / progress.fraction - 1))} left"
-        click.echo(f"\r{line}\033[K" if on_terminal else line, err=True, nl=not on_terminal)
+        if on_terminal:
+            click.echo(ERASE_LINE + line, err=True, nl=False)
+        else:
+            log.info("%s", line)
 
     try:
         yield show
     finally:
         if on_terminal:
-            click.echo("\r\033[K", err=True, nl=False)
+            click.echo(ERASE_LINE, err=True, nl=False)
 
 
 def duration(seconds: float) -> str:
@@ -69,8 +98,16 @@ def some(names: Sequence[str]) -> str:
 
 def echo(text: str, *, err: bool = False) -> None:
     """Ids and paths are the user's text: they never reach a terminal as control characters."""
-    shown = (char if char.isprintable() or char == "\n" else ascii(char)[1:-1] for char in text)
-    click.echo("".join(shown), err=err)
+    shown = "".join(char if char.isprintable() or char == "\n" else ascii(char)[1:-1] for char in text)
+    try:
+        click.echo(shown, err=err)
+    except UnicodeEncodeError:  # the locale lacks some of the letters
+        click.echo(shown.encode("ascii", "backslashreplace").decode(), err=err)
+
+
+def note(text: str) -> None:
+    """To stderr, unless --quiet."""
+    log.info("%s", text)
 
 
 def echo_some(lines: Sequence[str], *, err: bool = False) -> None:

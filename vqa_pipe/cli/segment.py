@@ -9,13 +9,14 @@ import click
 import vqa_pipe
 from vqa_pipe.cli import options
 from vqa_pipe.cli.printing import counted, echo, exit_if_failed, progress_line
+from vqa_pipe.cli.values import PATH
 from vqa_pipe.pipeline.segmentation.settings import FOCUS_SHAPES, METHODS, SegmentSettings
 from vqa_pipe.pipeline.segmentation.table import EventRow, event_rows, save_csv
 
 DEFAULTS = SegmentSettings()
 
 
-@click.command()
+@click.command(epilog=options.examples("segment --print", "segment --method windows --window 2"))
 @options.store
 @click.option("--method", type=click.Choice(list(METHODS)), help="[default: the first that the store allows]")
 @click.option("--focus", type=click.Choice(FOCUS_SHAPES), help=f"Its shape. [default: {DEFAULTS.focus}]")
@@ -33,10 +34,10 @@ DEFAULTS = SegmentSettings()
 @click.option("--regions", metavar="NAME", help="The regions stream to read, if there are several.")
 @click.option("--frames", metavar="NAME", help="The frames stream to read, if there are several.")
 @click.option("--print", "as_table", is_flag=True, help="Print the events as a table.")
-@click.option("--save", type=click.Path(dir_okay=False, path_type=Path), help="Write the events as CSV.")
+@click.option("--save", type=PATH, metavar="FILE", help="Write the events as CSV.")
 @options.scheduler
 @options.shard
-def segment(as_table: bool, save: Path | None, **settings: Any) -> None:
+def segment(as_table: bool, save: str | None, **settings: Any) -> None:
     """Apply focal attention, and cut the stored videos into events.
 
     Nothing is extracted again. Segmentations with different settings coexist, and the latest is the default.
@@ -51,7 +52,7 @@ def segment(as_table: bool, save: Path | None, **settings: Any) -> None:
     if as_table or save:
         videos = vqa_pipe.open_store(settings["store"], regions=settings["regions"], events=result.stream)
         if save:
-            save_csv(event_rows(videos), save)
+            save_csv(event_rows(videos), Path(save))
         if as_table:
             print_table(event_rows(videos), id_width=max(map(len, ["video_id", *videos])))
     exit_if_failed(result.failed)

@@ -10,8 +10,8 @@ from vqa_pipe.cli import options
 from vqa_pipe.cli.printing import counted, echo, echo_some
 
 
-@click.command()
-@click.argument("qa")
+@click.command(epilog=options.examples("stats qa.csv", "stats nextqa/ --json"))
+@options.qa
 @options.qa_format
 @options.as_json
 def stats(qa: str, format: str | None, as_json: bool) -> None:

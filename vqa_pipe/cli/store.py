@@ -11,7 +11,7 @@ from vqa_pipe.cli import options
 from vqa_pipe.cli.printing import counted, duration, echo, echo_some, size
 
 
-@click.command()
+@click.command(epilog=options.examples("status", "status --store other.zarr --json"))
 @options.store
 @options.as_json
 def status(store: str, as_json: bool) -> None:
@@ -44,7 +44,7 @@ def _describe_recipe(recipe: dict[str, Any]) -> str:
     )
 
 
-@click.command()
+@click.command(epilog=options.examples("verify --store features.zarr"))
 @options.store
 def verify(store: str) -> None:
     """Check every committed file's checksum, shapes and values. The next extract repairs what is damaged."""
@@ -64,7 +64,7 @@ def verify(store: str) -> None:
     echo("All committed data is intact.")
 
 
-@click.command()
+@click.command(epilog=options.examples("gc --dry-run"))
 @options.store
 @click.option("--dry-run", is_flag=True, help="Say what would be removed, and change nothing.")
 def gc(store: str, dry_run: bool) -> None:

@@ -7,25 +7,14 @@ import click
 
 import vqa_pipe
 from vqa_pipe.cli import options
-from vqa_pipe.cli.printing import echo
+from vqa_pipe.cli.printing import echo, note
+from vqa_pipe.cli.values import NAME_OR_PATH, PATH, Commas
 from vqa_pipe.heads.settings import HEADS, TUBER, TrainSettings
 
 if TYPE_CHECKING:
     from vqa_pipe.heads.epochs import Epoch
 
 DEFAULTS = TrainSettings()
-
-
-def _pairs(_: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
-    for value in values:
-        if "=" not in value:
-            raise click.BadParameter(f"{value!r} is not {option.metavar}")
-    return {key.strip(): value for key, _, value in (value.partition("=") for value in values)}
-
-
-def _commas(_: click.Context, __: click.Parameter, value: str | None) -> tuple[str, ...] | None:
-    return None if value is None else tuple(each.strip() for each in value.split(","))
-
 
 _OPTIONS = (
     options.store,
@@ -38,32 +27,30 @@ _OPTIONS = (
     click.option("--learning-rate", type=float, help="[default: the head's own]"),
     click.option("--seed", type=int, help=f"[default: {DEFAULTS.seed}]"),
     options.device,
+    options.text_weights,
+    click.option("--streams", type=Commas(), metavar="KINDS", help="Such as frames,motion. [default: all]"),
+    options.pairs("--read", metavar="KIND=NAME", help="Read this stream for a kind."),
     click.option(
-        "--streams", callback=_commas, metavar="KINDS", help="Such as frames,motion. [default: all]"
+        "--word-vectors",
+        type=PATH,
+        metavar="FILE",
+        help="Start from the word vectors in this GloVe text file.",
     ),
     click.option(
-        "--read", multiple=True, callback=_pairs, metavar="KIND=NAME", help="Read this stream for a kind."
+        "--sentence-encoder",
+        type=NAME_OR_PATH,
+        metavar="NAME",
+        help="Also read text with this Hugging Face model.",
     ),
-    click.option(
-        "--word-vectors", metavar="FILE", help="Start from the word vectors in this GloVe text file."
-    ),
-    click.option("--sentence-encoder", metavar="NAME", help="Also read text with this Hugging Face model."),
-    click.option(
-        "--set", "head_settings", multiple=True, callback=_pairs, metavar="KEY=VALUE", help="A head setting."
-    ),
+    options.pairs("--set", "head_settings", help="A head setting."),
     click.option(
         "--skip-missing", is_flag=True, help="Go on without the questions whose video has no features."
     ),
 )
 
 
-sources_option = click.option(
-    "--set",
-    "head_settings",
-    multiple=True,
-    callback=_pairs,
-    metavar="KEY=VALUE",
-    help="Give a rock run other knowledge, subtitles, captions or faces.",
+sources_option = options.pairs(
+    "--set", "head_settings", help="Give a rock run other knowledge, subtitles, captions or faces."
 )
 
 
@@ -74,14 +61,18 @@ def training_options(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
-@click.command()
-@click.argument("qa")
-@click.option("--out", required=True, metavar="RUN", help="A new folder, or that of a stopped training.")
+@click.command(
+    epilog=options.examples("train qa.csv --out run", "train qa.csv --out wide --head tsea --set hidden=128")
+)
+@options.qa
+@click.option(
+    "--out", type=PATH, required=True, metavar="RUN", help="A new folder, or that of a stopped training."
+)
 @click.option(
     "--head",
-    type=click.Choice([*HEADS, TUBER]),
+    type=options.HEAD,
     metavar="HEAD",
-    help=f"{', '.join(HEADS)}. [default: {DEFAULTS.head}, or {TUBER} for action tubes]",
+    help=f"{', '.join(HEADS)}, or a plugin's. [default: {DEFAULTS.head}, or {TUBER} for action tubes]",
 )
 @training_options
 @options.for_tubes
@@ -99,4 +90,4 @@ def train(**settings: Any) -> None:
 
 def print_epoch(epoch: "Epoch") -> None:
     validation = "" if epoch.validation_score is None else f", validation {epoch.validation_score:.1f}"
-    echo(f"Epoch {epoch.number}: loss {epoch.loss:.3f}{validation}", err=True)
+    note(f"Epoch {epoch.number}: loss {epoch.loss:.3f}{validation}")

@@ -5,17 +5,29 @@ import logging
 import os
 import re
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
+from typing import NamedTuple
 
 from vqa_pipe.errors import VqaPipeError
 from vqa_pipe.extractors import cache
 from vqa_pipe.manifests.outputs import replacing
-from vqa_pipe.pretrained import hub_client
+from vqa_pipe.pretrained import PATIENCE_SECONDS, hub_client, in_folder, prepare_download
+from vqa_pipe.pretrained import local_hub_file as local_hub_file
 
 log = logging.getLogger(__name__)
 
 TORCHVISION_URL = "https://download.pytorch.org/models/"
-PATIENCE_SECONDS = 8  # for a silent server; a download that keeps moving may take any time
+
+
+class _Watch(NamedTuple):
+    files: dict[str, Path]
+    download: bool
+
+
+_watch: ContextVar[_Watch | None] = ContextVar("watch", default=None)
 
 
 class MissingWeightsError(VqaPipeError):
@@ -23,13 +35,26 @@ class MissingWeightsError(VqaPipeError):
 
     def __init__(self, name: str, problem: str) -> None:
         super().__init__(name, problem)
+        self.name, self.problem = name, problem
 
     def __str__(self) -> str:
-        name, problem = self.args
+        name, problem = self.name, self.problem
         return (
             f"The weights file {name} is missing: {problem}. Put it in a folder, as DIR/{name}, and pass "
-            "--weights DIR, or use --preset light, whose models come from Hugging Face."
+            "--weights DIR (`vqa-pipe fetch DIR` fills one on a machine with a network), or use "
+            "--preset light, whose models come from Hugging Face."
         )
+
+
+@contextmanager
+def watching(*, download: bool) -> Iterator[dict[str, Path]]:
+    """Collect the files that models ask for meanwhile, each by its place in a folder of weights."""
+    watch = _Watch({}, download)
+    token = _watch.set(watch)
+    try:
+        yield watch.files
+    finally:
+        _watch.reset(token)
 
 
 def sha256(path: Path) -> str:
@@ -42,44 +67,23 @@ def sha256(path: Path) -> str:
 def user_file(name: str, weights_dir: str | None) -> Path:
     """The FILE of a `NAME:FILE` model. `weights_dir` stands in for its folder on another machine."""
     path = Path(name).expanduser()
-    found = path if path.is_file() else _in_folder(weights_dir, name, path.name)
+    found = path if path.is_file() else in_folder(weights_dir, name, path.name)
     if found is None:
         raise MissingWeightsError(path.name, f"there is no file at {path.absolute()}")
-    return found.absolute()
-
-
-def local_hub_file(repository: str, name: str, weights_dir: str | None) -> Path | None:
-    """A file of a Hugging Face repository, if this machine has it."""
-    if found := _in_folder(weights_dir, f"{repository}/{name}", f"{repository.split('/')[-1]}/{name}"):
-        return found
-    # The client's own look-up imports an HTTP stack, which takes longer than the rest of a warm start.
-    from huggingface_hub.constants import HF_HUB_CACHE
-
-    folder = Path(HF_HUB_CACHE, f"models--{repository.replace('/', '--')}")
-    try:
-        commit = (folder / "refs" / "main").read_text().strip()
-    except OSError:
-        return None
-    return _in_folder(folder / "snapshots" / commit, name)
+    return _noted(path.name, found.absolute())
 
 
 def hub_file(repository: str, name: str, weights_dir: str | None) -> Path:
     """A file of a Hugging Face repository. The network is used only when this machine lacks it."""
+    place = f"{repository}/{name}"
     if found := local_hub_file(repository, name, weights_dir):
-        return found
-    from huggingface_hub.utils import disable_progress_bars
-
-    hub = hub_client()
-    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
-    disable_progress_bars()
-    url = hub.hf_hub_url(repository, name)
+        return _noted(place, found)
+    _require_leave(place)
     try:
-        # The download retries an unreachable server for a long time. This asks once.
-        hub.get_hf_file_metadata(url, timeout=PATIENCE_SECONDS)
-        log.info("Downloading %s", url)
-        return Path(hub.hf_hub_download(repository, name))
+        return _noted(place, Path(prepare_download(repository, name).hf_hub_download(repository, name)))
     except Exception as error:  # the types depend on the HTTP library that the client uses
-        raise MissingWeightsError(f"{repository}/{name}", _cannot_fetch(url, error)) from error
+        url = hub_client().hf_hub_url(repository, name)
+        raise MissingWeightsError(place, _cannot_fetch(url, error)) from error
 
 
 def torchvision_file(name: str, weights_dir: str | None) -> Path:
@@ -90,11 +94,11 @@ def torchvision_file(name: str, weights_dir: str | None) -> Path:
 
 def published_file(url: str, cached: Path, weights_dir: str | None) -> Path:
     """The file at `url`, which its publisher's library keeps at `cached`."""
-    if found := _in_folder(weights_dir, cached.name):
-        return found
-    if not cached.is_file():
+    found = in_folder(weights_dir, cached.name) or cached
+    if not found.is_file():
+        _require_leave(cached.name)
         _download(url, cached)
-    return cached
+    return _noted(cached.name, found)
 
 
 def _download(url: str, path: Path) -> None:
@@ -120,11 +124,16 @@ def _cannot_fetch(url: str, error: Exception) -> str:
     return f"{url} cannot be fetched ({reason})"
 
 
-def _in_folder(folder: str | Path | None, *names: str) -> Path | None:
-    if folder is None:
-        return None
-    paths = (Path(folder).expanduser() / name for name in names)
-    return next((path.absolute() for path in paths if path.is_file()), None)
+def _noted(place: str, path: Path) -> Path:
+    log.debug("Using %s", path)
+    if watch := _watch.get():
+        watch.files[place] = path
+    return path
+
+
+def _require_leave(place: str) -> None:
+    if (watch := _watch.get()) and not watch.download:
+        raise MissingWeightsError(place, "it has not been downloaded")
 
 
 def _read_sha256(path: Path) -> str:

@@ -6,10 +6,11 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any, ClassVar, NamedTuple, Self
 
+from vqa_pipe import plugins
 from vqa_pipe.errors import UsageError
 
 # Name -> "module:class", a subclass of `contract.Head`. A module is imported when its head is used.
-HEADS = {
+_BUILT_IN = {
     "timeline": "vqa_pipe.heads.timeline:Timeline",
     "tsea": "vqa_pipe.heads.tsea:Tsea",
     "stage": "vqa_pipe.heads.stage:Stage",
@@ -35,6 +36,19 @@ HEADS = {
     "rock-tfidf": "vqa_pipe.heads.rock.baselines:TfIdf",
     "rock-lstm": "vqa_pipe.heads.rock.baselines:Lstm",
 }
+
+
+def _adopt(plugin: plugins.Plugin) -> str:
+    from vqa_pipe.heads.contract import Head
+
+    head, point = plugin.load(), plugin.entry_point
+    with plugin.blamed():
+        if not (isinstance(head, type) and issubclass(head, Head)):
+            raise TypeError(f"{point.value} is not a subclass of vqa_pipe.extending.Head")
+    return f"{point.module}:{point.attr}"
+
+
+HEADS = plugins.Extensible("heads", _adopt, _BUILT_IN)
 TUBER = "tuber"  # it finds action tubes instead of answers
 
 STREAM_KINDS = ("frames", "regions", "motion")
@@ -62,8 +76,8 @@ class TrainSettings:
     head_settings: Mapping[str, Value] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        if self.head not in (*HEADS, TUBER):
-            raise UsageError(f"unknown head {self.head!r}; the heads are {', '.join(HEADS)}, {TUBER}")
+        if self.head != TUBER and not HEADS.knows(self.head):
+            raise plugins.unknown("head", self.head, [*HEADS.names(), TUBER])
         for name in ("epochs", "batch_size", "patience"):
             if (value := getattr(self, name)) is not None and value < 1:
                 raise UsageError(f"--{name.replace('_', '-')} must be at least 1, not {value}")

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from vqa_pipe import plugins
 from vqa_pipe.errors import UsageError
 from vqa_pipe.manifests.datasets import DATASETS
 from vqa_pipe.manifests.datasets.files import QaFile, file_beside, files_by_depth, may_be_folder
@@ -16,8 +17,8 @@ _SPLIT_ORDER = ("train", "val", "test", None)
 
 def question_files(location: str, format: str | None, need_answers: bool) -> list[Recognised]:
     """The file at the location or, for a dataset's folder, its question files with train first."""
-    if format not in (None, *DATASETS):
-        raise UsageError(f"unknown format {format!r}; choose from {', '.join(DATASETS)}")
+    if format is not None and not DATASETS.knows(format):
+        raise plugins.unknown("format", format, DATASETS.names())
     paths = [location]
     if may_be_folder(location):
         # Env-QA's names are fixed, so they are found even where a folder cannot be listed.

@@ -1,0 +1,169 @@
+"""What all commands have in common: their global options, and what is said when one goes wrong."""
+
+import difflib
+import logging
+import re
+import shlex
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+
+from vqa_pipe import __version__
+from vqa_pipe.cli.printing import echo, start_logging
+from vqa_pipe.cli.values import PATH
+from vqa_pipe.errors import UsageError, VqaPipeError
+from vqa_pipe.manifests.locations import redact
+
+log = logging.getLogger(__name__)
+
+OTHER_WORDS = {
+    "help": "--help",
+    "version": "--version",
+    "answer": "ask",
+    "predict": "ask",
+    "test": "evaluate",
+    "score": "evaluate",
+    "fit": "train",
+    "info": "status",
+    "list": "status",
+    "check": "verify",
+    "clean": "gc",
+    "download": "fetch",
+}
+
+
+class Commands(click.Group):
+    def __init__(self, *arguments: Any, **settings: Any) -> None:
+        super().__init__(*arguments, **settings)
+        self.params += _global_options()
+
+    def add_command(self, cmd: click.Command, name: str | None = None) -> None:
+        assert cmd.callback
+        cmd.params += [*_off_switches(cmd), *_global_options()]
+        cmd.callback = partial(_run, cmd.callback)
+        cmd.allow_extra_args = True  # `_run` refuses them, with advice
+        super().add_command(cmd, name)
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)  # in the order of the work, not of the alphabet
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        start_logging()
+        named = next((each for each in args if each in self.commands), None)
+        try:
+            return super().parse_args(ctx, args)
+        except click.NoSuchOption as error:
+            option = error.option_name
+            if not any(option in param.opts for each in self.commands.values() for param in each.params):
+                raise
+            ctx.fail(f"put {option} after the command's name: vqa-pipe {named or 'COMMAND'} {option} ...")
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        word = args[0]
+        if word in self.commands or word.startswith("-") or ctx.resilient_parsing:
+            return super().resolve_command(ctx, args)
+        near = [OTHER_WORDS[word]] if word in OTHER_WORDS else []
+        near += difflib.get_close_matches(word.lower(), self.commands, n=1)
+        advice = f"did you mean `vqa-pipe {near[0]}`?" if near else f"choose from {', '.join(self.commands)}"
+        raise click.UsageError(f"there is no command {redact(word)!r}; {advice}", ctx)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except click.MissingParameter as error:
+            example = _first_example(error.ctx.command) if error.ctx else ""
+            raise click.UsageError(f"{error.format_message()}{example}", error.ctx) from None
+        except BrokenPipeError:  # the reader, such as `head`, has had enough; click ends quietly
+            raise
+        except (VqaPipeError, OSError, MemoryError) as error:
+            log.debug("Where it went wrong:", exc_info=True)
+            echo(f"Error: {_describe(error)}", err=True)
+            ctx.exit(2 if isinstance(error, UsageError) else 1)
+        except KeyboardInterrupt:
+            echo("Stopped. Finished work is kept; run the command again to go on.", err=True)
+            ctx.exit(130)
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "out of memory; close other programs, or lower --workers or --batch-size"
+    if isinstance(error, OSError):
+        place = f"{error.filename}: " if error.filename else ""
+        return redact(f"{place}{error.strerror or error}; --verbose shows what was being done")
+    return str(error)
+
+
+def _first_example(command: click.Command) -> str:
+    found = re.search(r"^\s*(vqa-pipe .*)", f"{command.epilog}\n{command.help}", re.MULTILINE)
+    return f" For example: {found[1]}" if found else ""
+
+
+def _run(callback: Callable[..., Any], /, **values: Any) -> None:
+    ctx = click.get_current_context()
+    if ctx.args:
+        ctx.fail(_about_extra_arguments(ctx))
+    given = (f"{name}={value!r}" for name, value in values.items() if value not in (None, (), {}))
+    log.debug("vqa-pipe %s, %s: %s", __version__, ctx.info_name, ", ".join(given))
+    began = time.monotonic()
+    callback(**values)
+    log.debug("Finished in %.1f s", time.monotonic() - began)
+
+
+def _about_extra_arguments(ctx: click.Context) -> str:
+    extra, command = redact(shlex.join(ctx.args)), ctx.command
+    if ctx.args[0].rstrip("/").endswith(".zarr") and "store" in ctx.params:
+        advice = f"to name a store, write --store {redact(shlex.quote(ctx.args[0]))}."
+    elif any(isinstance(param, click.Argument) for param in command.params):
+        advice = "put quotes around text that has spaces, and an option's name before its value."
+    else:
+        advice = "it takes only options."
+    return f"{ctx.info_name} did not expect {extra}; {advice}{_first_example(command)}"
+
+
+def _global_options() -> list[click.Parameter]:
+    early = partial(click.Option, is_eager=True, expose_value=False)
+    quiet, verbose = partial(_set_level, logging.WARNING), partial(_set_level, logging.DEBUG)
+    return [
+        early(["--settings"], type=PATH, metavar="FILE", callback=_use, help="Take options from this TOML."),
+        early(["-q", "--quiet"], is_flag=True, callback=quiet, help="Only results, warnings and errors."),
+        early(["-v", "--verbose"], is_flag=True, callback=verbose, help="Log more, with the time."),
+    ]
+
+
+def _set_level(level: int, _: click.Context, __: click.Parameter, given: bool) -> None:
+    if given:
+        start_logging(level)
+
+
+def _use(ctx: click.Context, _: click.Parameter, file: str | None) -> None:
+    if file is None or ctx.resilient_parsing:
+        return
+    from vqa_pipe.cli.settings_file import read_settings
+
+    group = ctx.find_root().command
+    assert isinstance(group, click.Group)
+    try:
+        defaults = read_settings(Path(file), group.commands)
+    except UsageError as error:
+        echo(f"Error: {redact(str(error))}", err=True)
+        ctx.exit(2)
+    ctx.default_map = defaults if ctx.command is group else defaults[str(ctx.command.name)]
+
+
+def _off_switches(command: click.Command) -> list[click.Parameter]:
+    """`--no-X` for each flag, so that the command line can overrule a settings file's `X = true`."""
+
+    def forget(name: str, ctx: click.Context, _: click.Parameter, given: bool) -> None:
+        if given and ctx.default_map:
+            ctx.default_map.pop(name, None)  # click takes the options that were typed before the others
+
+    switch = partial(click.Option, is_flag=True, hidden=True, expose_value=False)
+    return [
+        switch([f"--no-{param.opts[-1][2:]}"], callback=partial(forget, str(param.name)))
+        for param in command.params
+        if isinstance(param, click.Option) and param.is_bool_flag and not param.secondary_opts
+    ]
