@@ -24,4 +24,4 @@ lint: install
 	$(BIN)/lint-imports
 
 benchmark: install
-	$(BIN)/python benchmarks/speed.py $(if $(VIDEOS),"$(VIDEOS)")
+	$(BIN)/python -m benchmarks.speed $(if $(VIDEOS),"$(VIDEOS)")

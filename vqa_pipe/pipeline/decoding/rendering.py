@@ -37,7 +37,7 @@ class Renderer:
             frame,
             width,
             height,
-            "rgb48le" if is_hdr else "rgb24",
+            "rgb48le" if is_hdr else "gbrp",  # swscale has vector code for planes, but not for rgb24
             src_colorspace=_matrix(frame),
             interpolation=_FILTERS[view.interpolation],
             src_color_range=frame.color_range,
