@@ -1,6 +1,7 @@
 """Questions and their videos as tensors. B questions ask about V excerpts, each of which appears once."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -94,9 +95,24 @@ class Collator:
         self._device = device
 
     def __call__(self, questions: Sequence[Question]) -> Batch:
+        return self._batch(questions, *self._read(questions))
+
+    def reading_ahead(self, groups: Iterable[Sequence[Question]]) -> Iterator[Batch]:
+        """Each group's batch. A thread reads the next group's videos while the caller works."""
+        with ThreadPoolExecutor(1) as reader:
+            reads = ((group, reader.submit(self._read, group)) for group in groups)
+            current = next(reads, None)
+            while current:
+                (group, read), current = current, next(reads, None)
+                yield self._batch(group, *read.result())
+
+    def _read(self, questions: Sequence[Question]) -> tuple[list[int], list[Sample]]:
+        """Each question's place among the samples, and those."""
         excerpts: dict[Excerpt, int] = {}
         owners = [excerpts.setdefault(Excerpt.of(question), len(excerpts)) for question in questions]
-        samples = [self.samples[excerpt] for excerpt in excerpts]
+        return owners, [self.samples[excerpt] for excerpt in excerpts]
+
+    def _batch(self, questions: Sequence[Question], owners: list[int], samples: list[Sample]) -> Batch:
         words = [self._word_ids(question.text) for question in questions]
         return Batch(
             {

@@ -103,7 +103,7 @@ class QaTraining(Training):
     def _batches(self, rng: random.Random) -> Iterable[Batch]:
         selection = self._course.selection
         batches = shuffled(selection.train, selection.durations, self._course.batch_size, self._together, rng)
-        return map(self._collate, islice(batches, self._steps))
+        return self._collate.reading_ahead(islice(batches, self._steps))
 
     def _counts(self) -> dict[str, Any]:
         selection = self._course.selection

@@ -1,17 +1,38 @@
 """Which streams to extract, and how. Importing this is quick, so that `--help` is."""
 
-import os
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from vqa_pipe.errors import UsageError
 from vqa_pipe.extractors.catalog import PRESETS
 from vqa_pipe.extractors.contract import Choice, Kind
-from vqa_pipe.pipeline.store.nodes import INDEX
+from vqa_pipe.pipeline.store.nodes import INDEX, Location
 from vqa_pipe.pipeline.store.part import DERIVED_KINDS, NOTES, STREAM_NAME
 
 MAX_FPS = 240
+
+
+class StreamOptions(TypedDict, total=False):
+    """The keyword arguments of `choose_streams`."""
+
+    preset: str
+    regions: str | None
+    frames: str | None
+    motion: str | None
+    fps: float
+    regions_fps: float | None
+    motion_fps: float
+    max_regions: int
+    min_score: float
+    class_names: Location | None
+    whole_picture: bool
+    motion_grid: bool
+    fast: bool
+    weights: Location | None
+    regions_as: str
+    frames_as: str
+    motion_as: str
 
 
 def choose_streams(
@@ -25,11 +46,11 @@ def choose_streams(
     motion_fps: float = 16.0,
     max_regions: int = Choice.max_regions,
     min_score: float = Choice.min_score,
-    class_names: str | os.PathLike[str] | None = None,
+    class_names: Location | None = None,
     whole_picture: bool = False,
     motion_grid: bool = False,
     fast: bool = False,
-    weights: str | os.PathLike[str] | None = None,
+    weights: Location | None = None,
     regions_as: str = "regions",
     frames_as: str = "frames",
     motion_as: str = "motion",
@@ -83,7 +104,7 @@ def _with_absolute_files(model: str) -> str:
     return ":".join([name, *(str(Path(each).absolute()) if Path(each).is_file() else each for each in rest)])
 
 
-def _read_names(file: str | os.PathLike[str] | None) -> tuple[str, ...] | None:
+def _read_names(file: Location | None) -> tuple[str, ...] | None:
     if file is None:
         return None
     try:

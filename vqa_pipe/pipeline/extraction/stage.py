@@ -2,25 +2,26 @@
 
 import logging
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from typing import Any, Unpack
 
-from vqa_pipe.errors import UsageError
 from vqa_pipe.extractors.catalog import resolve
 from vqa_pipe.extractors.contract import Choice
 from vqa_pipe.extractors.hardware import available_cores
 from vqa_pipe.extractors.runtime import Runtime
 from vqa_pipe.manifests.clip import Clip
 from vqa_pipe.manifests.sources import find_clips
-from vqa_pipe.pipeline.extraction.options import choose_streams, to_options
+from vqa_pipe.pipeline.extraction.execution import Execution, ExecutionOptions
+from vqa_pipe.pipeline.extraction.options import StreamOptions, choose_streams, to_options
 from vqa_pipe.pipeline.extraction.pilot import Projection, project
 from vqa_pipe.pipeline.extraction.plan import Plan, Planner, Recording, check_recipes
 from vqa_pipe.pipeline.extraction.task import ExtractTask
 from vqa_pipe.pipeline.extraction.workshop import Setup, Workshop, default_lanes
-from vqa_pipe.pipeline.running.backlog import Backlog, Progress
+from vqa_pipe.pipeline.keywords import check_keywords
+from vqa_pipe.pipeline.running.backlog import Backlog
 from vqa_pipe.pipeline.running.local import run_locally
 from vqa_pipe.pipeline.running.shards import shard_filter
 from vqa_pipe.pipeline.running.task import Tally
@@ -33,35 +34,12 @@ from vqa_pipe.pipeline.store.writer import write_notes
 
 log = logging.getLogger(__name__)
 
-MAX_TIMEOUT = 86_400
+
+class ExtractOptions(StreamOptions, ExecutionOptions):
+    """The options of `vqa-pipe extract`, with underscores."""
 
 
-@dataclass(frozen=True)
-class Execution:
-    """How a run is carried out. None of it changes a recipe."""
-
-    device: str = "auto"
-    precision: str = "auto"
-    workers: int | None = None  # decoders at once: on this machine, or on each worker of a cluster
-    scheduler: str | None = None
-    shard: str | None = None
-    timeout: float = 120.0  # seconds that a decoder may go without progress
-    replace: bool = False
-    dry_run: bool = False
-    pilot: int | None = None
-    on_progress: Callable[[Progress], None] | None = None
-
-    def __post_init__(self) -> None:
-        for name in ("workers", "timeout", "pilot"):
-            if (value := getattr(self, name)) is not None and not value > 0:
-                raise UsageError(f"--{name} must be above 0, not {value}")
-        if self.timeout > MAX_TIMEOUT:
-            raise UsageError(f"--timeout must be at most {MAX_TIMEOUT} seconds, not {self.timeout}")
-        if self.pilot and self.scheduler:
-            raise UsageError("--pilot measures the machine that it runs on; leave out --scheduler")
-
-
-@dataclass
+@dataclass(repr=False)
 class Extraction:
     """What `extract` did or, after a dry run or a pilot, would do."""
 
@@ -79,6 +57,10 @@ class Extraction:
     def failed(self) -> dict[str, str]:
         return self.tally.failed
 
+    def __repr__(self) -> str:
+        counts = f"{self.done:,} done, {self.already_done:,} already done, {len(self.failed):,} failed"
+        return f"<Extraction: {sum(self.planned.values()):,} planned, {counts}>"
+
 
 def extract(
     sources: Location | Sequence[Location],
@@ -87,16 +69,13 @@ def extract(
     images: bool = False,
     image_fps: float | None = None,
     id_prefix: str = "",
-    **options: Any,
+    **options: Unpack[ExtractOptions],
 ) -> Extraction:
-    """Extract what `store` lacks of `sources`. A video that fails is recorded, and the rest finish.
-
-    `options` are the command's, with underscores: those of `choose_streams` and of `Execution`.
-    """
-    execution = Execution(
-        **{name: options.pop(name) for name in Execution.__annotations__ if name in options}
-    )
-    choices = choose_streams(**options)
+    """Extract what `store` lacks of `sources`. A video that fails is recorded, and the rest finish."""
+    check_keywords("extract", options, ExtractOptions)
+    given: dict[str, Any] = dict(options)
+    execution = Execution(**{name: given.pop(name) for name in Execution.__annotations__ if name in given})
+    choices = choose_streams(**given)
     sources = [sources] if isinstance(sources, str | os.PathLike) else sources
     corpus = find_clips(sources, images=images, image_fps=image_fps, id_prefix=id_prefix)
     return replace(extract_clips(corpus.clips, store, choices, execution), skipped=corpus.skipped)

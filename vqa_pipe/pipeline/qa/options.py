@@ -1,8 +1,6 @@
 """The keyword arguments that `train` and `compare` share."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import fields
-from difflib import get_close_matches
 from os import PathLike
 from typing import Any, TypedDict
 
@@ -10,6 +8,7 @@ import numpy as np
 
 from vqa_pipe.heads.settings import TrainSettings, Value
 from vqa_pipe.manifests.locations import expanded
+from vqa_pipe.pipeline.keywords import check_keywords
 from vqa_pipe.pipeline.store.nodes import Location
 
 HeadOptions = Mapping[str, Value | PathLike[str]]  # as `--set KEY=VALUE` gives them
@@ -33,12 +32,7 @@ class TrainOptions(TypedDict, total=False):
 
 
 def train_settings(function: str, options: TrainOptions) -> TrainSettings:
-    """Raises a TypeError for a keyword that `function` does not take, as Python does for any other."""
-    known = [each.name for each in fields(TrainSettings)]
-    if unknown := [name for name in options if name not in known]:
-        close = get_close_matches(unknown[0], known, n=1)
-        advice = f"did you mean {close[0]!r}?" if close else "a head's own settings go in head_settings={...}"
-        raise TypeError(f"{function}() got an unexpected keyword argument {unknown[0]!r}; {advice}")
+    check_keywords(function, options, TrainOptions, "a head's own settings go in head_settings={...}")
     values = {name: _plain(value) for name, value in options.items()}
     if (streams := options.get("streams")) is not None:
         values["streams"] = (streams,) if isinstance(streams, str) else tuple(streams)

@@ -64,7 +64,8 @@ def extract_as_in_run(
 ) -> None:
     """Extract and segment a new clip into `store`, by the recipes that the run pins."""
     from vqa_pipe.pipeline.extraction.options import from_options
-    from vqa_pipe.pipeline.extraction.stage import Execution, extract_clips
+    from vqa_pipe.pipeline.extraction.execution import Execution
+    from vqa_pipe.pipeline.extraction.stage import extract_clips
     from vqa_pipe.pipeline.segmentation.stage import segment_again
 
     if any("imported" in stream["recipe"] for stream in pinned_features(record).values()):

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypedDict
 
 from vqa_pipe.errors import UsageError
 
@@ -26,6 +26,20 @@ FOCUS_SHAPES = ("circle", "band")
 REVISION = 1  # of the method `changes`: raise it with any edit to its code or constants that can move a cut
 MOST_PENALTY = 1_000_000
 MOST_MIN_LENGTH = 60  # the work per row grows with it
+
+
+class SegmentOptions(TypedDict, total=False):
+    """`SegmentSettings`, as keyword arguments."""
+
+    method: str | None
+    focus: str
+    tau: float
+    epsilon: float
+    min_score: float
+    penalty: float
+    min_length: float
+    revision: int
+    window: float
 
 
 @dataclass(frozen=True)

@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, dataclass, replace
-from typing import Any
+from typing import Any, Unpack
 
 from vqa_pipe.errors import UsageError, VqaPipeError
+from vqa_pipe.pipeline.keywords import check_keywords
 from vqa_pipe.pipeline.running.backlog import Backlog, Progress
 from vqa_pipe.pipeline.running.local import run_locally
 from vqa_pipe.pipeline.running.shards import shard_filter
 from vqa_pipe.pipeline.running.task import Tally
-from vqa_pipe.pipeline.segmentation.settings import METHODS, REVISION, SegmentSettings
+from vqa_pipe.pipeline.segmentation.settings import METHODS, REVISION, SegmentOptions, SegmentSettings
 from vqa_pipe.pipeline.segmentation.task import SegmentTask, StoredVideo
 from vqa_pipe.pipeline.store import upkeep
 from vqa_pipe.pipeline.store.damage import Findings, find_damage
@@ -37,12 +38,13 @@ def segment(
     scheduler: str | None = None,
     shard: str | None = None,
     on_progress: Callable[[Progress], None] | None = None,
-    **settings: Any,
+    **settings: Unpack[SegmentOptions],
 ) -> Segmentation:
     """Segment the store with `settings` (see `SegmentSettings`), and make that its default segmentation.
 
     `regions` and `frames` name the streams to read, where the store has several.
     """
+    check_keywords("segment", settings, SegmentOptions)
     is_ours = shard_filter(shard)
     index = Index(find_store(store))
     chosen = choose_streams(index, {"regions": regions, "frames": frames})
