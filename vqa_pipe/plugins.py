@@ -100,7 +100,7 @@ def unknown(what: str, name: str, known: Iterable[str]) -> UsageError:
     """The error for a name that is neither built in nor a plugin's."""
     known = list(known)
     near = difflib.get_close_matches(name.lower(), known, n=1)
-    hint = f" (did you mean {near[0]!r}?)" if near else ""
+    hint = " (name one at a time)" if "," in name else f" (did you mean {near[0]!r}?)" if near else ""
     return UsageError(
         f"unknown {what} {name!r}{hint}; choose from {', '.join(known)}, or install the plugin that has it"
     )

@@ -9,7 +9,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from vqa_pipe.errors import VqaPipeError
+from vqa_pipe.errors import UsageError, VqaPipeError
 
 log = logging.getLogger(__name__)
 
@@ -127,6 +127,8 @@ def loading(role: str, name: str, kind: str) -> Iterator[None]:
     """Explain a failure to load, or first to run, the model that plays `role` and must be a `kind`."""
     try:
         yield
+    except UsageError:  # a missing extra
+        raise
     except Exception as error:  # the types depend on the model, and on the hub client's HTTP library
         reason = str(error).strip().partition("\n")[0] or type(error).__name__
         raise VqaPipeError(

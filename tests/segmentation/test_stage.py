@@ -84,7 +84,7 @@ def test_a_saved_id_is_never_a_formula(tmp_path):
 
 def test_a_table_that_cannot_be_saved_is_an_error(store, tmp_path):
     result = cli("segment", "--store", store, "--save", tmp_path / "absent" / "events.csv")
-    assert result.exit_code == 1
+    assert result.exit_code == 2
     assert "cannot write" in result.stderr
 
 

@@ -10,7 +10,7 @@ import vqa_pipe
 from vqa_pipe.cli import options
 from vqa_pipe.cli.printing import echo
 from vqa_pipe.cli.train import sources_option
-from vqa_pipe.cli.values import NAME_OR_PATH, PATH
+from vqa_pipe.cli.values import LOCAL_PATH, NAME_OR_PATH
 
 if TYPE_CHECKING:
     from vqa_pipe.heads.answering import Answer
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
         'ask run new.mp4 "where is this?" --choice hall --choice garden',
     )
 )
-@click.argument("run", type=PATH)
+@click.argument("run", type=LOCAL_PATH)
 @click.argument("video", type=NAME_OR_PATH)
 @click.argument("question")
 @click.option("--choice", "choices", multiple=True, metavar="TEXT", help="Repeat for each possible answer.")

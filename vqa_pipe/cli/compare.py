@@ -10,13 +10,17 @@ import vqa_pipe
 from vqa_pipe.cli import options
 from vqa_pipe.cli.printing import counted, echo
 from vqa_pipe.cli.train import DEFAULTS, print_epoch, training_options
-from vqa_pipe.cli.values import PATH, Name
+from vqa_pipe.cli.values import LOCAL_PATH, Name
 
 
 @click.command(epilog=options.examples("compare qa.csv --out runs --head timeline --head tsea:hidden=128"))
 @options.qa
 @click.option(
-    "--out", type=PATH, required=True, metavar="FOLDER", help="The runs go here. Finished ones are reused."
+    "--out",
+    type=LOCAL_PATH,
+    required=True,
+    metavar="FOLDER",
+    help="The runs go here. Finished ones are reused.",
 )
 @click.option(
     "--head",

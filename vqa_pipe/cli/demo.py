@@ -7,12 +7,14 @@ import click
 from vqa_pipe.cli import options
 from vqa_pipe.cli.ask import describe_answer
 from vqa_pipe.cli.printing import echo, exit_if_failed, progress_line
-from vqa_pipe.cli.values import PATH
+from vqa_pipe.cli.values import LOCAL_PATH, PATH
 
 
 @click.command(epilog=options.examples("demo", "demo videos/ --out tour"))
 @click.argument("videos", type=PATH, required=False)
-@click.option("--out", type=PATH, default="vqa-pipe-demo", show_default=True, help="The folder to work in.")
+@click.option(
+    "--out", type=LOCAL_PATH, default="vqa-pipe-demo", show_default=True, help="The folder to work in."
+)
 @options.text_weights
 def demo(videos: str | None, out: str) -> None:
     """Extract, segment, train and ask. It runs on the folder VIDEOS, or else on a small generated corpus."""

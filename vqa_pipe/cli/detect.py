@@ -7,7 +7,7 @@ import click
 import vqa_pipe
 from vqa_pipe.cli import options
 from vqa_pipe.cli.printing import counted, echo
-from vqa_pipe.cli.values import NAME_OR_PATH, PATH
+from vqa_pipe.cli.values import LOCAL_PATH, NAME_OR_PATH, PATH
 from vqa_pipe.manifests.locations import redact
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 @click.command(epilog=options.examples("detect run --out tubes.json", "detect run new.mp4 --draw boxes.mp4"))
-@click.argument("run", type=PATH)
+@click.argument("run", type=LOCAL_PATH)
 @click.argument("video", type=NAME_OR_PATH, required=False)
 @options.store
 @click.option("--out", type=PATH, metavar="FILE", help="Write the tubes as .json, or as AVA's .csv.")

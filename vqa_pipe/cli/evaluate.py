@@ -10,7 +10,7 @@ from vqa_pipe.cli import options
 from vqa_pipe.cli.printing import counted, echo, some
 from vqa_pipe.cli.train import sources_option
 from vqa_pipe.cli.tube_scores import print_tube_scores
-from vqa_pipe.cli.values import PATH, Name
+from vqa_pipe.cli.values import LOCAL_PATH, PATH, Name
 from vqa_pipe.manifests.datasets import DATASETS
 
 CAVEATS = {
@@ -28,7 +28,7 @@ SECTIONS = ("rules", *GROUPS, "type", "role", "events", "room")
     epilog=options.examples("evaluate qa.csv --run run", "evaluate qa.csv --predictions answers.csv --json")
 )
 @options.qa
-@click.option("--run", type=PATH, metavar="RUN", help="Score this run's answers.")
+@click.option("--run", type=LOCAL_PATH, metavar="RUN", help="Score this run's answers.")
 @click.option("--predictions", type=PATH, metavar="FILE", help="Score the answers in this file.")
 @options.store
 @click.option(

@@ -8,6 +8,7 @@ import vqa_pipe
 from vqa_pipe.cli import options
 from vqa_pipe.cli.printing import counted, duration, echo, exit_if_failed, note, progress_line, size, tallied
 from vqa_pipe.cli.values import PATH
+from vqa_pipe.manifests.locations import redact
 
 if TYPE_CHECKING:
     from vqa_pipe.pipeline.extraction.pilot import Projection
@@ -37,6 +38,7 @@ PILOT_FILES = 20
 @click.option(
     "--motion-grid", is_flag=True, help="Also keep the 3D-CNN's grid, for tuber: up to 4.7 GB an hour."
 )
+@click.option("--fast", is_flag=True, help="Approximate: use 8-bit integers, and skip near-identical frames.")
 @options.weights
 @click.option("--regions-as", metavar="NAME", help="Store the regions under this stream name.")
 @click.option("--frames-as", metavar="NAME", help="Store the frames under this stream name.")
@@ -74,6 +76,8 @@ def extract(sources: tuple[str, ...], **settings: Any) -> None:
     A SOURCE is a file, a folder, a glob or a manifest, on a disk or at a URL. Only what the store lacks is
     computed, so run the same command again after an interruption.
     """
+    if sources[-1].rstrip("/").endswith(".zarr"):
+        raise click.UsageError(f"a SOURCE holds videos; to name a store, write --store {redact(sources[-1])}")
     with progress_line() as show:
         result = vqa_pipe.extract(sources, on_progress=show, **options.given(settings))
     if result.skipped:

@@ -32,6 +32,8 @@ def fetch(**settings: Any) -> None:
 
     There, pass --weights DIR. Run it again to add more models.
     """
+    if (name := settings["weights"]) in options.PRESET.choices and not settings["preset"]:
+        raise click.UsageError(f"DIR is a folder to fill: write `vqa-pipe fetch weights/ --preset {name}`")
     from vqa_pipe.pipeline.fetching import fetch as run_fetch
 
     fetched = run_fetch(**options.given(settings))

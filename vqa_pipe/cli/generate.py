@@ -7,12 +7,12 @@ import click
 
 from vqa_pipe.cli import options
 from vqa_pipe.cli.printing import counted, duration, echo, progress_line, tallied
-from vqa_pipe.cli.values import PATH
+from vqa_pipe.cli.values import LOCAL_PATH
 from vqa_pipe.pipeline.running.backlog import Progress
 
 
 @click.command(epilog=options.examples("generate corpus/ --videos 200"))
-@click.argument("folder", type=PATH)
+@click.argument("folder", type=LOCAL_PATH)
 @click.option("--videos", type=int, default=100, show_default=True, help="How many, over the three splits.")
 @click.option("--seed", type=int, default=0, show_default=True, help="The same seed gives the same corpus.")
 @click.option("--max-events", type=int, help="The most events in a video. [default: 10]")

@@ -34,6 +34,17 @@ OTHER_WORDS = {
     "clean": "gc",
     "download": "fetch",
 }
+OTHER_OPTIONS = {  # what other tools call them; the first that the command has is suggested
+    "--out": ("--store", "--save-predictions"),
+    "--output": ("--out", "--store", "--save-predictions"),
+    "-o": ("--out", "--store", "--save-predictions"),
+    "--model": ("--head", "--run", "--frames"),
+    "--lr": ("--learning-rate",),
+    "--gpu": ("--device",),
+    "--jobs": ("--workers",),
+    "--config": ("--settings",),
+}
+_MISDASHED = re.compile(r"(?:-|-?[\u2013\u2014]-?)([a-z][a-z-]+)(?:=.*)?")  # as a word processor has them
 
 
 class Commands(click.Group):
@@ -58,12 +69,14 @@ class Commands(click.Group):
             return super().parse_args(ctx, args)
         except click.NoSuchOption as error:
             option = error.option_name
-            if not any(option in param.opts for each in self.commands.values() for param in each.params):
+            if not any(option in _options_of(command) for command in self.commands.values()):
                 raise
             ctx.fail(f"put {option} after the command's name: vqa-pipe {named or 'COMMAND'} {option} ...")
 
     def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
         word = args[0]
+        if word in self.commands and not ctx.resilient_parsing:
+            _check_dashes(self.commands[word], args[1:])
         if word in self.commands or word.startswith("-") or ctx.resilient_parsing:
             return super().resolve_command(ctx, args)
         near = [OTHER_WORDS[word]] if word in OTHER_WORDS else []
@@ -74,9 +87,15 @@ class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except click.MissingParameter as error:
-            example = _first_example(error.ctx.command) if error.ctx else ""
-            raise click.UsageError(f"{error.format_message()}{example}", error.ctx) from None
+        except (click.MissingParameter, click.NoSuchOption) as error:
+            command = self.commands[str(ctx.invoked_subcommand)]
+            message = error.format_message()
+            if isinstance(error, click.NoSuchOption):
+                near = _options_like(error.option_name, command)
+                message = f"No such option {error.option_name}." + (
+                    f" Did you mean {near[0]}?" if near else ""
+                )
+            raise click.UsageError(message + _first_example(command), error.ctx) from None
         except BrokenPipeError:  # the reader, such as `head`, has had enough; click ends quietly
             raise
         except (VqaPipeError, OSError, MemoryError) as error:
@@ -86,6 +105,23 @@ class Commands(click.Group):
         except KeyboardInterrupt:
             echo("Stopped. Finished work is kept; run the command again to go on.", err=True)
             ctx.exit(130)
+
+
+def _options_of(command: click.Command) -> list[str]:
+    shown = (param for param in command.params if isinstance(param, click.Option) and not param.hidden)
+    return [name for param in shown for name in param.opts]
+
+
+def _options_like(typed: str, command: click.Command) -> list[str]:
+    known = _options_of(command)
+    meant = [name for name in OTHER_OPTIONS.get(typed, ()) if name in known]
+    return meant[:1] or difflib.get_close_matches(typed, known, n=1, cutoff=0.75)
+
+
+def _check_dashes(command: click.Command, args: list[str]) -> None:
+    for match in filter(None, map(_MISDASHED.fullmatch, args)):
+        if f"--{match[1]}" in [*_options_of(command), "--help"]:
+            raise click.UsageError(f"write --{match[1]} with two plain dashes")
 
 
 def _describe(error: Exception) -> str:
@@ -118,7 +154,7 @@ def _about_extra_arguments(ctx: click.Context) -> str:
     if ctx.args[0].rstrip("/").endswith(".zarr") and "store" in ctx.params:
         advice = f"to name a store, write --store {redact(shlex.quote(ctx.args[0]))}."
     elif any(isinstance(param, click.Argument) for param in command.params):
-        advice = "put quotes around text that has spaces, and an option's name before its value."
+        advice = "put quotes around text that has spaces, and an option's name before each of its values."
     else:
         advice = "it takes only options."
     return f"{ctx.info_name} did not expect {extra}; {advice}{_first_example(command)}"

@@ -10,6 +10,7 @@ import vqa_pipe
 from vqa_pipe.cli import options
 from vqa_pipe.cli.printing import counted, echo, exit_if_failed, progress_line
 from vqa_pipe.cli.values import PATH
+from vqa_pipe.manifests.outputs import check_output
 from vqa_pipe.pipeline.segmentation.settings import FOCUS_SHAPES, METHODS, SegmentSettings
 from vqa_pipe.pipeline.segmentation.table import EventRow, event_rows, save_csv
 
@@ -34,7 +35,7 @@ DEFAULTS = SegmentSettings()
 @click.option("--regions", metavar="NAME", help="The regions stream to read, if there are several.")
 @click.option("--frames", metavar="NAME", help="The frames stream to read, if there are several.")
 @click.option("--print", "as_table", is_flag=True, help="Print the events as a table.")
-@click.option("--save", type=PATH, metavar="FILE", help="Write the events as CSV.")
+@click.option("--save", type=PATH, metavar="FILE.csv", help="Write the events as CSV.")
 @options.scheduler
 @options.shard
 def segment(as_table: bool, save: str | None, **settings: Any) -> None:
@@ -42,6 +43,10 @@ def segment(as_table: bool, save: str | None, **settings: Any) -> None:
 
     Nothing is extracted again. Segmentations with different settings coexist, and the latest is the default.
     """
+    if settings["window"] is not None and settings["method"] != "windows":
+        raise click.UsageError("--window needs --method windows")
+    if save:
+        check_output("--save", save, [".csv"])
     with progress_line() as show:
         result = vqa_pipe.segment(on_progress=show, **options.given(settings))
     echo(

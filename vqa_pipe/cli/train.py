@@ -8,7 +8,7 @@ import click
 import vqa_pipe
 from vqa_pipe.cli import options
 from vqa_pipe.cli.printing import echo, note
-from vqa_pipe.cli.values import NAME_OR_PATH, PATH, Commas
+from vqa_pipe.cli.values import LOCAL_PATH, NAME_OR_PATH, PATH, Commas
 from vqa_pipe.heads.settings import HEADS, TUBER, TrainSettings
 
 if TYPE_CHECKING:
@@ -66,7 +66,11 @@ def training_options(command: Callable[..., None]) -> Callable[..., None]:
 )
 @options.qa
 @click.option(
-    "--out", type=PATH, required=True, metavar="RUN", help="A new folder, or that of a stopped training."
+    "--out",
+    type=LOCAL_PATH,
+    required=True,
+    metavar="RUN",
+    help="A new folder, or that of a stopped training.",
 )
 @click.option(
     "--head",

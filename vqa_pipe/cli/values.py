@@ -14,12 +14,15 @@ from vqa_pipe.manifests.locations import is_url
 class Location(click.Path):
     """A path or a URL. Whoever reads or writes it says what else is wrong with it."""
 
-    def __init__(self) -> None:
+    def __init__(self, local: bool = False) -> None:
         super().__init__(readable=False)
+        self._local = local
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         if not str(value).strip():
             self.fail("it is empty; is a shell variable not set?", param, ctx)
+        if self._local and is_url(str(value)):
+            self.fail("it must be on this machine, not at a URL", param, ctx)
         return os.path.expanduser(value)  # noqa: PTH111  (pathlib would also fold a URL's slashes)
 
 
@@ -75,7 +78,7 @@ class Commas(click.ParamType):
         return tuple(each.strip() for each in value.split(",")) if isinstance(value, str) else value
 
 
-PATH, NAME_OR_PATH = Location(), NameOrPath()
+PATH, LOCAL_PATH, NAME_OR_PATH = Location(), Location(local=True), NameOrPath()
 
 
 def starting_at(folder: Path, kind: click.ParamType, text: str) -> str:

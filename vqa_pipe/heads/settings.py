@@ -1,8 +1,9 @@
 """What a training can be told, and the table of heads. Importing this loads neither torch nor NumPy."""
 
+import difflib
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -134,7 +135,7 @@ class Settings:
         for key, value in given.items():
             try:
                 if key not in known:
-                    raise ValueError("there is no such setting")
+                    raise ValueError(f"there is no such setting{_meant(key, known)}")
                 values[key] = _convert(str(value), known[key].default, known[key].metadata.get("bounds"))
             except ValueError as error:
                 listing = ", ".join(f"{name}={each.default}" for name, each in known.items())
@@ -196,6 +197,13 @@ class BlindSettings(HeadSettings):
     @property
     def view(self) -> View:
         return View(features=False)
+
+
+def _meant(key: str, known: Iterable[str]) -> str:
+    if key.replace("-", "_") in TrainSettings.__annotations__:
+        return f"; use --{key.replace('_', '-')}"
+    near = difflib.get_close_matches(key, known, n=1)
+    return f"; the nearest is {near[0]}" if near else ""
 
 
 def _convert(text: str, default: Any, bounds: tuple[float, float] | None) -> Any:

@@ -2,23 +2,29 @@
 
 import re
 from collections.abc import Sequence
+from pathlib import Path
 
 from vqa_pipe import plugins
 from vqa_pipe.errors import UsageError
+from vqa_pipe.manifests.actions.formats import FORMATS
 from vqa_pipe.manifests.datasets import DATASETS
 from vqa_pipe.manifests.datasets.files import QaFile, file_beside, files_by_depth, may_be_folder
 from vqa_pipe.manifests.envqa import QUESTION_FILES
-from vqa_pipe.manifests.locations import base_name, is_url, redact
+from vqa_pipe.manifests.locations import MEDIA_SUFFIXES, base_name, is_url, redact, suffix
+from vqa_pipe.manifests.tables import TABLE_SUFFIXES
 
 Recognised = tuple[str, QaFile]  # the format's name, and the file
 
+_WANTED = "the questions go in a table with the columns video_id, question and answer"
 _SPLIT_ORDER = ("train", "val", "test", None)
 
 
 def question_files(location: str, format: str | None, need_answers: bool) -> list[Recognised]:
     """The file at the location or, for a dataset's folder, its question files with train first."""
     if format is not None and not DATASETS.knows(format):
-        raise plugins.unknown("format", format, DATASETS.names())
+        raise _unknown(format)
+    if suffix(location) in MEDIA_SUFFIXES:
+        raise UsageError(f"{redact(location)} is a video or a picture; {_WANTED}")
     paths = [location]
     if may_be_folder(location):
         # Env-QA's names are fixed, so they are found even where a folder cannot be listed.
@@ -27,12 +33,25 @@ def question_files(location: str, format: str | None, need_answers: bool) -> lis
         elif found := _in_folder(location, format, need_answers):
             return _one_dataset(location, found)
         elif not is_url(location):
-            wanted = f"the {format} format" if format else "a known dataset"
-            raise UsageError(
-                f"{location} is a folder without unpacked question files of {wanted}; name a file"
-            )
+            raise _no_questions(location, format)
     files = [QaFile(path, need_answers) for path in paths]
     return [(format or _format_of(file), file) for file in files]
+
+
+def _unknown(format: str) -> UsageError:
+    if format in FORMATS:
+        return UsageError(f"--format {format} is for action tubes, which only train and evaluate read")
+    if f".{format.lower()}" in TABLE_SUFFIXES:
+        return UsageError(f"--format names a dataset, not a type of file; leave it out for a plain {format}")
+    return plugins.unknown("format", format, DATASETS.names())
+
+
+def _no_questions(folder: str, format: str | None) -> UsageError:
+    for mark, what, option in ("zarr.json", "a store", "--store"), ("run.json", "a run", "--run"):
+        if Path(folder, mark).exists():
+            return UsageError(f"{folder} is {what}, which goes after {option}; {_WANTED}")
+    wanted = f"the {format} format" if format else "a known dataset"
+    return UsageError(f"{folder} is a folder without unpacked question files of {wanted}; name a file")
 
 
 def _format_of(file: QaFile) -> str:

@@ -63,8 +63,8 @@ def extract_as_in_run(
     record: RunRecord, clip: Clip, store: Location, device: str, weights: Location | None
 ) -> None:
     """Extract and segment a new clip into `store`, by the recipes that the run pins."""
-    from vqa_pipe.pipeline.extraction.options import from_options
     from vqa_pipe.pipeline.extraction.execution import Execution
+    from vqa_pipe.pipeline.extraction.options import from_options
     from vqa_pipe.pipeline.extraction.stage import extract_clips
     from vqa_pipe.pipeline.segmentation.stage import segment_again
 
