@@ -1,0 +1,1 @@
+"""A static HTML report on a store, and on a run."""
