@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from vqa_pipe.manifests.video import Video as Video
     from vqa_pipe.pipeline.actions.detection import detect as detect
     from vqa_pipe.pipeline.decoding.sampling import sample_frames as sample_frames
+    from vqa_pipe.pipeline.exporting.stage import export as export
     from vqa_pipe.pipeline.extraction.stage import extract as extract
     from vqa_pipe.pipeline.importing.stage import import_features as import_features
     from vqa_pipe.pipeline.qa.asking import ask as ask
@@ -41,6 +42,7 @@ _HOMES = {
     "ask": "pipeline.qa.asking",
     "detect": "pipeline.actions.detection",
     "read_tubes": "manifests.actions.reading",
+    "export": "pipeline.exporting.stage",
     "open_store": "pipeline.store.reader",
     "Store": "pipeline.store.reader",
     "Video": "manifests.video",

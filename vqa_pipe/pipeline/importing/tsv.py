@@ -14,6 +14,7 @@ import numpy as np
 
 from vqa_pipe.errors import VqaPipeError
 from vqa_pipe.manifests.locations import unreadable
+from vqa_pipe.manifests.outputs import unguarded
 from vqa_pipe.pipeline.importing.contract import Collection, Request
 from vqa_pipe.pipeline.importing.pictures import Picture, collect, files_in
 
@@ -48,7 +49,7 @@ def _scan(file: Path) -> Iterator[Picture]:
         if len(cells) != len(columns):
             expected = len(columns) or " or ".join(map(str, _LAYOUTS))
             raise VqaPipeError(f"{where}: expected {expected} tab-separated columns, and found {len(cells)}")
-        image_id = cells[columns.index("image_id")].decode(errors="backslashreplace")
+        image_id = unguarded(cells[columns.index("image_id")].decode(errors="backslashreplace"))
         if not image_id:
             raise VqaPipeError(f"{where}: the image_id is empty")
         mark = hashlib.sha256(b"\t".join(cells)).hexdigest()[:16]
@@ -92,7 +93,7 @@ def _integer(cells: dict[str, bytes], key: str) -> int:
 
 
 def _array(cells: dict[str, bytes], key: str, dtype: str, count: int, width: int) -> np.ndarray:
-    cell = cells.get(key, b"")
+    cell = cells.get(key, b"").removeprefix(b"'")  # as `export` guards base64 that starts with +
     if cell.startswith(b"b'"):  # the original tool writes this when it is run with Python 3
         cell = cell[2:-1]
     try:

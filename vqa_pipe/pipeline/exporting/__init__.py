@@ -1,0 +1,1 @@
+"""Writing a store in the formats of other tools."""
