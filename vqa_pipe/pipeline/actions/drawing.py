@@ -61,6 +61,7 @@ def _pictures(
                 round(255 * part) for part in hsv_to_rgb(HUE_STEP * classes.index(tube.label) % 1, 0.6, 1)
             )
             pen.rectangle((left, top, right, bottom), outline=colour, width=line)
+            left = max(0, min(left, picture.width - pen.textlength(caption, font)))
             label = pen.textbbox((left, top), caption, font, anchor="lt")
             while any(_meet(label, other) for other in taken):  # one actor may do several things
                 top += label[3] - label[1] + 2
