@@ -34,6 +34,7 @@ def folder(tmp_path, monkeypatch):
         ("extract clip.mp4 --store ''", "is a shell variable not set?"),
         ("extract clip.mp4 --weights absent", "`vqa-pipe fetch DIR` makes one"),
         ("status features.zarr", "write --store features.zarr"),
+        ("export features.zarr out.h5", "write --store features.zarr"),
         ("segment --save clip.mp4", "needs a local .csv file"),
         ("segment --window 2", "--method windows"),
         ("stats clip.mp4", "is a video or a picture; the questions go in a table"),

@@ -18,6 +18,7 @@ from vqa_pipe.cli import (
     fetch,
     generate,
     importing,
+    report,
     segment,
     stats,
     store,
@@ -33,6 +34,7 @@ from vqa_pipe.cli.options import examples
     epilog=examples(
         "extract videos/ --preset light",
         "segment",
+        "report",
         "train qa.csv --out run",
         'ask run kitchen "what happened after opening the fridge?"',
     ),
@@ -55,6 +57,7 @@ for command in (
     compare.compare,
     ask.ask,
     detect.detect,
+    report.report,
     export.export,
     store.status,
     store.verify,

@@ -151,9 +151,11 @@ def _run(callback: Callable[..., Any], /, **values: Any) -> None:
 
 def _about_extra_arguments(ctx: click.Context) -> str:
     extra, command = redact(shlex.join(ctx.args)), ctx.command
-    if ctx.args[0].rstrip("/").endswith(".zarr") and "store" in ctx.params:
-        advice = f"to name a store, write --store {redact(shlex.quote(ctx.args[0]))}."
-    elif any(isinstance(param, click.Argument) for param in command.params):
+    arguments = [ctx.params[str(param.name)] for param in command.params if isinstance(param, click.Argument)]
+    stores = [each for each in (*arguments, *ctx.args) if str(each).rstrip("/").endswith(".zarr")]
+    if stores and "store" in ctx.params:
+        advice = f"to name a store, write --store {redact(shlex.quote(stores[0]))}."
+    elif arguments:
         advice = "put quotes around text that has spaces, and an option's name before each of its values."
     else:
         advice = "it takes only options."
