@@ -125,7 +125,7 @@ def test_a_long_video_and_a_large_corpus_are_sampled(monkeypatch):
     vqa_pipe.segment("store", method="windows")
     written = report("store", pictures=False)
     page = written.pages["long"].read_text()
-    assert (page.count('class="event"'), page.count('class="moment"')) == (300, 24)
+    assert (page.count('class="event"'), page.count('class="moment"')) == (300, 60)
     assert "in 1 of the videos" in words(written.path)
 
 

@@ -57,9 +57,9 @@ def _round_step(least: float) -> float:
     return next(each * power for each in (1, 2, 5, 10, 20) if each * power >= least)
 
 
-def time_ticks(seconds: float) -> list[tuple[float, str]]:
-    """Each tick's time and name."""
-    step = next((each for each in TIME_STEPS if seconds / each <= MOST_TICKS), seconds)
+def time_ticks(seconds: float, screens: float) -> list[tuple[float, str]]:
+    """Each tick's time and name, on an axis that is so many screens wide."""
+    step = next((each for each in TIME_STEPS if seconds / each <= MOST_TICKS * screens), seconds)
     times = [round(at * step, 2) for at in range(math.ceil(0.96 * seconds / step))]
     return [(time, f"{time:g} s" if seconds < 60 else clock(time, 0)) for time in times]
 

@@ -32,6 +32,7 @@ class Corpus:
     event_seconds: list[float] = field(default_factory=list)
     detections: Counter[str] = field(default_factory=Counter)
     videos_counted: int = 0  # for `detections`
+    lists_detections: bool = True  # in the rows' labels
     actions: Counter[str] = field(default_factory=Counter)  # tubes, by label
 
 
@@ -74,13 +75,14 @@ def _add_events(corpus: Corpus, store: Store, names: Sequence[str]) -> None:
 
 def _add_detections(corpus: Corpus, store: Store, names: Sequence[str]) -> None:
     ids = [video_id for video_id in store if store.index.current(store.streams["regions"], video_id)]
+    corpus.lists_detections = len(ids) <= VIDEOS_FOR_LABELS  # else a search would find only the sample
     for video_id in sample(ids, VIDEOS_FOR_LABELS):
         regions, row = store[video_id].stream("regions"), corpus.rows[video_id]
         confident = regions.read("labels")[regions.read("scores") >= corpus.min_score]
         found = Counter(names[label] for label in confident.tolist())
         corpus.detections.update(found)
         corpus.videos_counted += 1
-        if len(ids) <= VIDEOS_FOR_LABELS:  # else a search would find the sampled videos alone
+        if corpus.lists_detections:
             row.labels += [label for label in _commonest(found) if label not in row.labels]
 
 

@@ -13,7 +13,8 @@ from vqa_pipe.pipeline.segmentation.scene import Scene
 from vqa_pipe.pipeline.segmentation.settings import SegmentSettings
 from vqa_pipe.pipeline.store.part import digest
 
-MOMENTS = 24  # spread over the events; each tube and each answer may add one
+MOMENTS = 24  # shared among few events; each tube and each answer may add one
+MOST_EVENTS = 60  # that get a moment
 MOMENTS_PER_EVENT = 4
 MOMENTS_WITHOUT_EVENTS = 8
 MOST_BOXES = 10
@@ -115,7 +116,7 @@ def _choose_times(page: Page, attended: Sequence[Span]) -> list[float]:
     if page.events:
         each = int(np.clip(MOMENTS // len(page.events), 1, MOMENTS_PER_EVENT))
         each = MOMENTS_WITHOUT_EVENTS if len(page.events) == 1 else each
-        shown = (page.events[at] for at in spread(len(page.events), MOMENTS))
+        shown = (page.events[at] for at in spread(len(page.events), MOST_EVENTS))
         chosen = {time for event in shown for time in within(event.start, event.end, each)}
     else:
         chosen = set(within(0, video.duration, MOMENTS_WITHOUT_EVENTS))

@@ -96,7 +96,8 @@ def _train_blind(
         streams=tuple(record.widths) or None,
         skip_missing=True,
     )
-    train_on(known, store if record.features else None, out, settings, None)
+    videos = store if record.features else None
+    train_on(known, videos, out, settings, lambda epoch: log.info("Baseline, epoch %d", epoch.number))
     return out
 
 
