@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from vqa_pipe.pipeline.store.status import status as status
     from vqa_pipe.pipeline.store.upkeep import collect_garbage as collect_garbage
     from vqa_pipe.pipeline.store.upkeep import verify as verify
+    from vqa_pipe.reporting.stage import report as report
 
 # Each name is imported when it is first used, so that reading a store never loads a decoder or torch.
 _HOMES = {
@@ -41,6 +42,7 @@ _HOMES = {
     "compare": "pipeline.qa.comparing",
     "ask": "pipeline.qa.asking",
     "detect": "pipeline.actions.detection",
+    "report": "reporting.stage",
     "read_tubes": "manifests.actions.reading",
     "export": "pipeline.exporting.stage",
     "open_store": "pipeline.store.reader",

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+import vqa_pipe
 from vqa_pipe.cli import options
 from vqa_pipe.cli.printing import counted, echo, some
 from vqa_pipe.cli.values import NAME_OR_PATH, PATH
@@ -34,9 +35,7 @@ from vqa_pipe.cli.values import NAME_OR_PATH, PATH
 @options.text_weights
 def report(**settings: Any) -> None:
     """Write an HTML report on the store, and on a run. It opens from the disk, with no network."""
-    from vqa_pipe.reporting import stage
-
-    written = stage.report(**options.given(settings))
+    written = vqa_pipe.report(**options.given(settings))
     echo(f"Wrote {written.path}: {counted(written.videos, 'video')}, {len(written.pages):,} with a page")
     blank = defaultdict(list)
     for video_id, why in written.without_pictures.items():

@@ -9,7 +9,7 @@ from PIL import Image
 
 from vqa_pipe.errors import VideoError
 from vqa_pipe.extractors.view import View
-from vqa_pipe.pipeline.context.footage import _clip_of
+from vqa_pipe.pipeline.context.footage import clip_of
 from vqa_pipe.pipeline.decoding.identity import clip_fingerprint, content_digest, stamp
 from vqa_pipe.pipeline.decoding.messages import Failed, Order, Picture
 from vqa_pipe.pipeline.decoding.process import DecoderProcess
@@ -42,7 +42,7 @@ def _decode(source: Source, times: Sequence[float], decoder: DecoderProcess) -> 
         raise VideoError("imported", source.path)
     if not source.path:
         raise VideoError("missing", source.video_id)
-    whole = _clip_of(source)
+    whole = clip_of(source)
     content = content_digest(whole, stamp(whole))
     if clip_fingerprint(whole, content) != source.fingerprint:
         raise VideoError("changed", source.path)

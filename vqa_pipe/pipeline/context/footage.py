@@ -23,7 +23,7 @@ class Footage:
         source = store.index.source(video_id)
         assert source is not None
         self.video = store[video_id]
-        self._clip, self._fingerprint = _clip_of(source), source.fingerprint
+        self._clip, self._fingerprint = clip_of(source), source.fingerprint
 
     def described(self, seconds: float, recipe: Any, describe: Callable[[np.ndarray], str]) -> str:
         """What `describe` says of the picture at that time. The cache keeps it by content and `recipe`."""
@@ -49,7 +49,7 @@ class Footage:
             return next(frames).rgb
 
 
-def _clip_of(source: Source) -> Clip:
+def clip_of(source: Source) -> Clip:
     if not (span := _SPAN.search(source.stamp)):
         return Clip(source.video_id, source.path)
     start, end, image_fps = (None if each == "None" else float(each) for each in span.groups())
