@@ -38,7 +38,7 @@ def check_folder(folder: Path) -> None:
         names = {each.name for each in folder.iterdir()} if folder.is_dir() else set()
         is_ours = names <= {CHECKPOINT + UNFINISHED} or names & {CHECKPOINT, RECORD}
         if folder.exists() and not (folder.is_dir() and is_ours):
-            raise UsageError(f"{folder} exists and is not an empty folder; remove it or choose another --out")
+            raise UsageError(f"{folder} exists and is not an empty folder; name a new one with --out")
         nearest = next(each for each in (folder, *folder.absolute().parents) if each.exists())
     except OSError as error:
         raise unwritable(folder, error.strerror) from None

@@ -123,6 +123,10 @@ def _read_document(folder: Path) -> dict[str, Any]:
         document = json.loads((folder / RECORD).read_bytes())
     except (FileNotFoundError, NotADirectoryError):
         cause = f"it has no {RECORD}" if folder.is_dir() else "there is no such folder"
+        if folder.is_file():
+            cause = "it is a file, and a run is a folder"
+        elif (folder / "zarr.json").exists():
+            cause = "it is a store, which goes after --store"
         raise VqaPipeError(f"{folder} is not a run: {cause}; `vqa-pipe train --out` makes one") from None
     except OSError as error:
         raise VqaPipeError(f"cannot read {folder / RECORD}: {error.strerror}") from None

@@ -51,7 +51,7 @@ def select(questions: Sequence[Question], videos: Mapping[str, Video], settings:
     usable = [question for question in wanted if kinds_of.get(question.video_id, set()).issuperset(needed)]
     trainable = any(question.split != "val" for question in usable)
     if not trainable or (len(usable) < len(wanted) and not settings.skip_missing):
-        raise _unusable(wanted, kinds_of, needed, can_skip=trainable)
+        raise _unusable(wanted, kinds_of, needed, can_skip=trainable, stored=videos)
 
     usable = _in_time(usable, durations, settings.skip_missing)
     train = [question for question in usable if question.split != "val"]
@@ -113,7 +113,11 @@ def held_out_recordings(recordings: Sequence[str], seed: int) -> set[str]:
 
 
 def _unusable(
-    questions: list[Question], kinds_of: Mapping[str, set[str]], needed: Iterable[str], can_skip: bool
+    questions: list[Question],
+    kinds_of: Mapping[str, set[str]],
+    needed: Iterable[str],
+    can_skip: bool,
+    stored: Iterable[str],
 ) -> VqaPipeError:
     """The error for the earliest stage that some video has not been through."""
     ids = [question.video_id for question in questions]
@@ -127,6 +131,8 @@ def _unusable(
         command = "segment" if kind == "events" else f"extract --{kind} MODEL"
 
     named = first_few(list(dict.fromkeys(affected)))
+    if not kinds_of and (example := next(iter(stored), None)):
+        named += f" (its ids are like {example!r}: the path below the folder, without the extension)"
     return error(
         f"{len(affected)} of {len(ids)} questions are about videos {problem}: {named}; "
         f"run `vqa-pipe {command}`" + (", or train without them with --skip-missing" if can_skip else "")

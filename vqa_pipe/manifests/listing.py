@@ -10,8 +10,6 @@ from pathlib import Path
 from stat import S_ISDIR
 from typing import Any
 
-from fsspec.utils import glob_translate
-
 from vqa_pipe.errors import UsageError
 from vqa_pipe.manifests.locations import base_name, filesystem, is_stray, is_url, is_web, unreadable
 
@@ -91,6 +89,8 @@ def _local_glob(pattern: str) -> list[str]:
     head, recursive, tail = pattern.partition("/**/")
     if not recursive:
         return glob.glob(pattern)  # noqa: PTH207
+    from fsspec.utils import glob_translate  # a third of the time of --help
+
     try:
         wanted = re.compile(glob_translate(f"**/{tail}"))
     except ValueError as error:

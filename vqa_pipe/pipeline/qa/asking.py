@@ -1,9 +1,11 @@
 """`ask`: answer one question about a stored video, or a new one."""
 
+import difflib
 import os
 import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 from vqa_pipe.errors import UsageError, VqaPipeError
@@ -11,13 +13,15 @@ from vqa_pipe.heads.answer import Answer
 from vqa_pipe.heads.settings import Value
 from vqa_pipe.manifests.choices import wording
 from vqa_pipe.manifests.clip import Clip
-from vqa_pipe.manifests.locations import absolute, as_id, expanded, is_url
+from vqa_pipe.manifests.locations import absolute, as_id, expanded, is_url, suffix
 from vqa_pipe.manifests.question import Question
 from vqa_pipe.manifests.video import Video
 from vqa_pipe.pipeline.qa.options import HeadOptions, head_values
 from vqa_pipe.pipeline.qa.pinning import blank_videos, extract_as_in_run, open_for, read_qa_run
 from vqa_pipe.pipeline.store.nodes import DEFAULT_STORE, Location
 from vqa_pipe.pipeline.store.reader import Store
+
+MOST_COMPARED = 20_000  # ids, in search of the one that was meant
 
 
 def ask(
@@ -58,6 +62,9 @@ def ask(
 
 def absent_video(store: Store, video: str) -> VqaPipeError:
     why = f"it failed ({store.failures[video]})" if video in store.failures else "no file has that name"
+    if video not in store.failures and (ids := list(islice(store, MOST_COMPARED))):
+        stem = video[: len(video) - len(suffix(video))]
+        why += f"; the nearest id is {difflib.get_close_matches(stem, ids, n=1, cutoff=0)[0]!r}"
     return VqaPipeError(f"{store.index.folder} has no video {video!r}, and {why}")
 
 

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from vqa_pipe.errors import DamagedStoreError, VqaPipeError
+from vqa_pipe.errors import DamagedStoreError, UsageError, VqaPipeError
 from vqa_pipe.manifests.locations import is_url, redact, require_driver
 
 UNFINISHED_SUFFIX = ".partial"
@@ -72,7 +72,10 @@ def open_folder(location: str | os.PathLike[str]) -> Folder:
     if is_url(location) and not location.startswith("file://"):
         require_driver(location)
         return RemoteFolder(location.rstrip("/"))
-    return LocalFolder(str(Path(location.removeprefix("file://")).expanduser().absolute()))
+    path = Path(location.removeprefix("file://")).expanduser().absolute()
+    if os.path.isfile(path):  # noqa: PTH113  (pathlib raises where it may not look)
+        raise UsageError(f"{path} is a file, and a store is a folder; name another with --store")
+    return LocalFolder(str(path))
 
 
 class LocalFolder(Folder):
