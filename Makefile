@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint benchmark
+.PHONY: install demo test test-oldest lint benchmark
 
 install: .venv/installed
 
@@ -16,6 +16,13 @@ demo: install
 
 test: install
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# The tests again, with every dependency at the lower bound that setup.cfg gives it.
+test-oldest:
+	$(PYTHON) -m venv build/oldest
+	sed -nE 's/^ +([a-z0-9_]+)>=([0-9.]+).*/\1==\2/p' setup.cfg > build/oldest.txt
+	build/oldest/bin/pip install --quiet --constraint build/oldest.txt --editable '.[dev]'
+	build/oldest/bin/pytest --numprocesses 2 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check .

@@ -8,6 +8,7 @@ import pytest
 import vqa_pipe
 from vqa_pipe.errors import UsageError
 from vqa_pipe.extras import EXTRAS, missing_extras, require
+from vqa_pipe.heads.sentences import SentenceEncoder
 
 
 def test_each_extra_installs_its_library():
@@ -30,3 +31,17 @@ def test_a_broken_library_says_why(monkeypatch, tmp_path):
     monkeypatch.delitem(sys.modules, "h5py", raising=False)
     with pytest.raises(UsageError, match=r"writing needs h5py, which fails to load \(libhdf5 is too old\)"):
         require("h5py", "writing")
+
+
+@pytest.mark.parametrize(
+    ("extra", "call"),
+    [
+        ("cluster", lambda: vqa_pipe.extract("videos", scheduler="tcp://127.0.0.1:9")),
+        ("cluster", lambda: vqa_pipe.segment(scheduler="tcp://127.0.0.1:9")),
+        ("text", lambda: SentenceEncoder("sentence-transformers/all-MiniLM-L6-v2", "cpu")),
+    ],
+)
+def test_the_heavy_parts_are_extras(extra, call, monkeypatch):
+    monkeypatch.setitem(sys.modules, EXTRAS[extra], None)
+    with pytest.raises(UsageError, match=f"pip install {EXTRAS[extra]} .*`{extra}` extra"):
+        call()

@@ -7,7 +7,15 @@ from types import ModuleType
 from vqa_pipe.errors import UsageError
 
 # Each extra of setup.cfg, and its library, which has one name for pip and for `import`.
-EXTRAS = {"s3": "s3fs", "parquet": "pyarrow", "hdf5": "h5py", "pandas": "pandas", "xarray": "xarray"}
+EXTRAS = {
+    "cluster": "distributed",
+    "text": "transformers",
+    "s3": "s3fs",
+    "parquet": "pyarrow",
+    "hdf5": "h5py",
+    "pandas": "pandas",
+    "xarray": "xarray",
+}
 
 
 def require(module: str, purpose: str) -> ModuleType:

@@ -10,6 +10,7 @@ from types import ModuleType
 from typing import Any
 
 from vqa_pipe.errors import UsageError, VqaPipeError
+from vqa_pipe.extras import require
 
 log = logging.getLogger(__name__)
 
@@ -92,8 +93,8 @@ def lasting_name(name: str) -> str:
 
 def load(name: str, model_class: str = "AutoModel", *helpers: str) -> tuple[Any, ...]:
     """The model in float32, its tokenizer, and an instance of each further `transformers` class."""
+    transformers = require("transformers", f"loading {name}")
     import torch
-    import transformers
 
     hub_client()
     transformers.logging.set_verbosity_error()

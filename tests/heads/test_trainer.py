@@ -38,7 +38,7 @@ def test_the_history_tells_waiting_for_data_from_computing(tmp_path, monkeypatch
         return slow
 
     monkeypatch.setattr(time, "perf_counter", lambda: now[0])
-    monkeypatch.setattr(Collator, "__call__", taking(1, Collator.__call__))
+    monkeypatch.setattr(Collator, "_batch", taking(1, Collator._batch))
     monkeypatch.setattr(Optimiser, "step", taking(7, Optimiser.step))
     fit(*naming_task(), tmp_path, epochs=2, head_settings={"min_steps": 3})
     history = read_run(tmp_path).metrics["history"]

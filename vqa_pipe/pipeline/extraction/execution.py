@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TypedDict
 
 from vqa_pipe.errors import UsageError
+from vqa_pipe.extras import require
 from vqa_pipe.pipeline.running.backlog import Progress
 
 MAX_TIMEOUT = 86_400
@@ -31,6 +32,8 @@ class Execution:
                 raise UsageError(f"--{name} must be above 0, not {value}")
         if self.timeout > MAX_TIMEOUT:
             raise UsageError(f"--timeout must be at most {MAX_TIMEOUT} seconds, not {self.timeout}")
+        if self.scheduler:
+            require("distributed", "--scheduler")
         if self.pilot and self.scheduler:
             raise UsageError("--pilot measures the machine that it runs on; leave out --scheduler")
 

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any, Unpack
 
 from vqa_pipe.errors import UsageError, VqaPipeError
+from vqa_pipe.extras import require
 from vqa_pipe.pipeline.keywords import check_keywords
 from vqa_pipe.pipeline.running.backlog import Backlog, Progress
 from vqa_pipe.pipeline.running.local import run_locally
@@ -45,6 +46,8 @@ def segment(
     `regions` and `frames` name the streams to read, where the store has several.
     """
     check_keywords("segment", settings, SegmentOptions)
+    if scheduler:
+        require("distributed", "--scheduler")
     is_ours = shard_filter(shard)
     index = Index(find_store(store))
     chosen = choose_streams(index, {"regions": regions, "frames": frames})
