@@ -77,7 +77,7 @@ def test_the_graph_grows_by_a_few_bytes_a_video(tmp_path, monkeypatch):
     monkeypatch.undo()
     write_part(tmp_path, {f"video-{number}": frames(1) for number in range(5000)})
     graph = dict(vqa_pipe.open_store(tmp_path).to_dask().dask)
-    assert len(graph) == 2 and len(pickle.dumps(graph)) < 20 * 5000
+    assert len(graph) == 1 + 10 and len(pickle.dumps(graph)) < 20 * 5000
 
 
 def test_the_table_of_videos_tells_none_from_missing(copied):
@@ -146,3 +146,9 @@ def test_reprs_are_short_and_read_no_features(copied):
     assert repr(store["empty"].regions[0]) == "FrameRegions(none)"
     for each in (video.regions[0], video.grid, *video.streams.values(), vqa_pipe.verify(copied)):
         assert len(repr(each)) < 150
+
+
+def test_regions_are_grouped_by_video(store):
+    view = store.to_xarray("regions")
+    view.video_id.load()
+    assert view.scores.groupby("video_id").count().sel(video_id="kitchen") == 20

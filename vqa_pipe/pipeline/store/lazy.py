@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     import xarray
 
 BLOCK_BYTES = 64 * 1024**2
+BLOCK_VIDEOS = 500  # on average; a task reads its whole block, and each video is a read of its own
 _DIMENSIONS = {
     "features": ("feature",),
     "boxes": ("side",),
@@ -93,7 +94,9 @@ def as_dask(store: Store, kind: str, array: str) -> dask.array.Array:
     if array not in (arrays := places.stream(0).arrays):
         raise UsageError(f"the {kind} have no array {array!r}; they have {', '.join(arrays)}")
     offsets = places.offsets(array)
-    return _lazy(places, offsets, array, partial(_stored, array), _block_rows({array: arrays[array]}))
+    return _lazy(
+        places, offsets, array, partial(_stored, array), _block_rows(offsets, {array: arrays[array]})
+    )
 
 
 def as_xarray(store: Store, kind: str) -> "xarray.Dataset":
@@ -102,21 +105,23 @@ def as_xarray(store: Store, kind: str) -> "xarray.Dataset":
     arrays, offsets = places.stream(0).arrays, places.offsets(LEADING[kind])
     reads: dict[str, Read] = {name: partial(_stored, name) for name in aligned(kind, arrays)}
     # All share their blocks, as xarray expects; but a grid's rows are so large that it has its own.
-    block_rows = _block_rows({name: arrays[name] for name in reads if name != "grid"})
+    block_rows = _block_rows(offsets, {name: arrays[name] for name in reads if name != "grid"})
     if kind == "regions":
         reads["times"] = _region_times
     variables = {
         name: (
             ("row", *_DIMENSIONS.get(name, ())),
-            _lazy(places, offsets, name, read, _block_rows(arrays) if name == "grid" else block_rows),
+            _lazy(
+                places, offsets, name, read, _block_rows(offsets, arrays) if name == "grid" else block_rows
+            ),
         )
         for name, read in reads.items()
     }
     owners: Any = np.array(ids, object)
     if kind == "regions":  # there may be hundreds of millions
-        videos = dask.array.arange(offsets[-1], chunks=block_rows)
+        numbers = dask.array.arange(offsets[-1], chunks=block_rows)
         shared = map(dask.delayed, (owners, offsets))
-        owners = videos.map_blocks(_owners, *shared, meta=owners[:0])
+        owners = numbers.map_blocks(_owners, *shared, meta=owners[:0])
     else:
         owners = owners.repeat(np.diff(offsets))
     recipe = store.index.streams[store.streams[kind]].recipe
@@ -135,9 +140,9 @@ def _locate(store: Store, kind: str) -> tuple[list[str], Places]:
     return list(entries), Places(store.reader, list(numbers), parts, positions)
 
 
-def _block_rows(arrays: Mapping[str, Any]) -> int:
+def _block_rows(offsets: np.ndarray, arrays: Mapping[str, Any]) -> int:
     widest = max(math.prod(rows.shape[1:]) * max(rows.dtype.itemsize, 4) for rows in arrays.values())
-    return max(1, BLOCK_BYTES // widest)
+    return max(1, min(BLOCK_BYTES // widest, BLOCK_VIDEOS * int(offsets[-1]) // (len(offsets) - 1)))
 
 
 def _lazy(places: Places, offsets: np.ndarray, name: str, read: Read, block_rows: int) -> dask.array.Array:
