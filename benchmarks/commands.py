@@ -1,4 +1,4 @@
-"""Every command but `extract`, and an epoch of every head, on a made-up corpus and on one ten times larger.
+"""Commands, and an epoch of every head, on a made-up corpus and on one ten times larger.
 
     python -m benchmarks.commands [--videos 50] [commands] [heads]
 
@@ -33,13 +33,7 @@ COMMANDS = (
     "evaluate qa.csv --predictions answers.csv",
     "compare qa.csv --out runs --head question-only --head vqa-bow --seeds 1 --epochs 1",
     "ask run video-0000001 what?",
-    "report --run run",
-    "export npy npy",
-    "export hdf5 all.h5",
-    "export parquet parquet",
-    "export tsv regions.tsv",
-    "export csv events.csv",
-    "export vtt vtt",
+    "report --run run --qa qa.csv",
     "import regions.in.tsv --store imported.zarr",
     "gc",
 )

@@ -17,14 +17,16 @@ VIDEOS_PER_PART = 500
 LABELS = ["cup", "knife", "sink"]
 
 
-def write_store(path: Path, videos: int, *, rows: int, width: int, regions: int = 0) -> list[str]:
+def write_store(
+    path: Path, videos: int, *, rows: int, width: int, regions: int = 0, region_width: int = 0
+) -> list[str]:
     """Frames and, if `regions` says how many a frame has, regions. Gives the ids."""
     rng = np.random.default_rng(0)
     ids = [f"video-{number:07}" for number in range(videos)]
     times, count = np.arange(rows) / FPS, rows * regions
     when = {"times": times, "source_times": times}
 
-    def features(length: int) -> np.ndarray:
+    def features(length: int, width: int) -> np.ndarray:
         """Never negative, and often zero, as after a ReLU."""
         return (rng.standard_normal((length, width), np.float32) + 0.5).clip(0).astype(np.float16)
 
@@ -34,7 +36,7 @@ def write_store(path: Path, videos: int, *, rows: int, width: int, regions: int 
             "boxes": np.sort(rng.random((count, 4), np.float32)),
             "scores": np.tile(np.linspace(1, 0.5, regions, dtype=np.float32), rows),
             "labels": rng.integers(len(LABELS), size=count, dtype=np.int32),
-            "features": features(count),
+            "features": features(count, region_width or width),
         }
 
     def write(kind: str, arrays: Callable[[], dict[str, np.ndarray]], **recipe: object) -> None:
@@ -48,7 +50,7 @@ def write_store(path: Path, videos: int, *, rows: int, width: int, regions: int 
 
     index = Index(find_store(path, may_be_new=True))
     upkeep.prepare(index, Findings([], {}), [])
-    write("frames", lambda: when | {"features": features(rows)})
+    write("frames", lambda: when | {"features": features(rows, width)})
     if regions:
         write("regions", detections, labels=LABELS)
     upkeep.finish(Index(index.folder), Findings([], {}))

@@ -13,10 +13,10 @@ from pathlib import Path
 
 import torch
 
-from vqa_pipe.heads.rock.embedder import Embedder
-from vqa_pipe.heads.rock.knowledge import KnowledgeBase
-from vqa_pipe.heads.rock.retrieval import Reranker, Retriever, recall
-from vqa_pipe.heads.rock.settings import RockSettings
+from vqa_pipe.heads.models.rock.embedder import Embedder
+from vqa_pipe.heads.models.rock.knowledge import KnowledgeBase
+from vqa_pipe.heads.models.rock.retrieval import Reranker, Retriever, recall
+from vqa_pipe.heads.models.rock.settings import RockSettings
 from vqa_pipe.manifests.facts import read_facts
 from vqa_pipe.manifests.questions import Question, read_questions
 from vqa_pipe.synthetic.knowledge import write_knowledge

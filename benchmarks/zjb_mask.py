@@ -12,8 +12,8 @@ import click
 import numpy as np
 
 from vqa_pipe.heads.answering import Answerer
-from vqa_pipe.heads.metrics import normalise, question_score, right_answers
-from vqa_pipe.heads.prior import Prior
+from vqa_pipe.heads.data.prior import Prior
+from vqa_pipe.heads.scoring.metrics import normalise, question_score, right_answers
 from vqa_pipe.heads.settings import TrainSettings
 from vqa_pipe.manifests.questions import Question, read_questions
 from vqa_pipe.pipeline.qa.pinning import blank_videos

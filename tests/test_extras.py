@@ -8,7 +8,7 @@ import pytest
 import vqa_pipe
 from vqa_pipe.errors import UsageError
 from vqa_pipe.extras import EXTRAS, missing_extras, require
-from vqa_pipe.heads.sentences import SentenceEncoder
+from vqa_pipe.heads.layers.sentences import SentenceEncoder
 
 
 def test_each_extra_installs_its_library():

@@ -21,13 +21,13 @@ from vqa_pipe.manifests.datasets.files import QaFile as QaFile
 from vqa_pipe.manifests.question import Question as Question
 
 if TYPE_CHECKING:
-    from vqa_pipe.heads.batches import Batch as Batch
-    from vqa_pipe.heads.blocks import masked_mean as masked_mean
     from vqa_pipe.heads.contract import Head as Head
     from vqa_pipe.heads.contract import Reading as Reading
-    from vqa_pipe.heads.language import QuestionEncoder as QuestionEncoder
-    from vqa_pipe.heads.vision import VideoEncoder as VideoEncoder
-    from vqa_pipe.heads.vocabulary import Vocabulary as Vocabulary
+    from vqa_pipe.heads.data.batches import Batch as Batch
+    from vqa_pipe.heads.data.vocabulary import Vocabulary as Vocabulary
+    from vqa_pipe.heads.layers.blocks import masked_mean as masked_mean
+    from vqa_pipe.heads.layers.language import QuestionEncoder as QuestionEncoder
+    from vqa_pipe.heads.layers.vision import VideoEncoder as VideoEncoder
 
 # These are imported when first used, so that an extractor or a reader need not load torch.
 _IN_HEADS = {

@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from tests.running import cli, start
-from vqa_pipe.heads.rock.settings import CROSS_ENCODER, EMBEDDER
+from vqa_pipe.heads.models.rock.settings import CROSS_ENCODER, EMBEDDER
 
 
 @pytest.fixture(scope="module")

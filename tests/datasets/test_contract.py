@@ -9,7 +9,7 @@ import pytest
 import vqa_pipe
 from tests.datasets.downloads import DOWNLOADS, unpack
 from tests.running import cli
-from vqa_pipe.heads.metrics import question_score
+from vqa_pipe.heads.scoring.metrics import question_score
 from vqa_pipe.manifests.datasets import DATASETS
 from vqa_pipe.manifests.matching import find_videos
 from vqa_pipe.manifests.predictions import read_predictions, write_predictions

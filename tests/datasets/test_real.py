@@ -5,7 +5,7 @@ import json
 import pytest
 
 import vqa_pipe
-from vqa_pipe.heads.metrics import METRICS
+from vqa_pipe.heads.scoring.metrics import METRICS
 from vqa_pipe.manifests.predictions import read_predictions, write_predictions
 from vqa_pipe.manifests.questions import read_question_set, read_questions
 

@@ -6,8 +6,8 @@ import pytest
 import vqa_pipe
 from tests.datasets.downloads import unpack
 from tests.running import cli
-from vqa_pipe.heads.metrics import question_score
-from vqa_pipe.heads.official.consensus import accuracy_2016, accuracy_2021
+from vqa_pipe.heads.scoring.consensus import accuracy_2016, accuracy_2021
+from vqa_pipe.heads.scoring.metrics import question_score
 from vqa_pipe.manifests.question import Question
 
 

@@ -5,9 +5,9 @@ import re
 import numpy as np
 
 from vqa_pipe.heads.answering import Answerer
-from vqa_pipe.heads.metrics import score
+from vqa_pipe.heads.scoring.metrics import score
 from vqa_pipe.heads.settings import TrainSettings
-from vqa_pipe.heads.trainer import train
+from vqa_pipe.heads.training.trainer import train
 from vqa_pipe.manifests.questions import Question
 from vqa_pipe.manifests.video import Stream, Video
 

@@ -7,11 +7,11 @@ import pytest
 
 from tests.heads.synthetic import LOOKS, Metered, fit, make_video, naming_task, score_on
 from vqa_pipe.errors import UsageError
-from vqa_pipe.heads.key_frames import key_spans
-from vqa_pipe.heads.prior_mask.settings import KeyFrameSettings
-from vqa_pipe.heads.rows import Excerpt, row_spans
-from vqa_pipe.heads.samples import Samples
-from vqa_pipe.heads.vocabulary import Vocabulary
+from vqa_pipe.heads.data.key_frames import key_spans
+from vqa_pipe.heads.data.rows import Excerpt, row_spans
+from vqa_pipe.heads.data.samples import Samples
+from vqa_pipe.heads.data.vocabulary import Vocabulary
+from vqa_pipe.heads.models.prior_mask.settings import KeyFrameSettings
 
 ATTENTIONS = ("temporal", "attribute", "spatial")
 

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from tests.heads.synthetic import ask, fit, make_video
-from vqa_pipe.heads.prior import Prior
+from vqa_pipe.heads.data.prior import Prior
+from vqa_pipe.heads.data.vocabulary import Vocabulary
 from vqa_pipe.heads.settings import HeadSettings
-from vqa_pipe.heads.vocabulary import Vocabulary
 from vqa_pipe.manifests.questions import Question
 
 ANSWERS = {

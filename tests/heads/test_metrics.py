@@ -1,7 +1,7 @@
 import pytest
 
 from vqa_pipe.errors import VqaPipeError
-from vqa_pipe.heads.metrics import score
+from vqa_pipe.heads.scoring.metrics import score
 from vqa_pipe.manifests.questions import Question
 
 

@@ -10,8 +10,8 @@ import torch
 from tests.heads.synthetic import THINGS, ask, fit, naming_task, score_on
 from vqa_pipe.errors import VqaPipeError
 from vqa_pipe.heads.answering import Answerer
-from vqa_pipe.heads.glove import read_word_vectors
-from vqa_pipe.heads.sentences import SentenceEncoder
+from vqa_pipe.heads.data.glove import read_word_vectors
+from vqa_pipe.heads.layers.sentences import SentenceEncoder
 
 SYNONYMS = {"cup": "mug", "knife": "blade", "teddy bear": "plush", "sink": "basin"}
 

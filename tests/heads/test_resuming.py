@@ -55,7 +55,7 @@ def test_resuming_ends_as_if_nothing_had_happened(folders, stopped):
 
 
 def test_resuming_keeps_the_patience_that_was_used_and_the_loss_scale(tmp_path, monkeypatch):
-    monkeypatch.setattr("vqa_pipe.heads.optimiser.training_dtype", lambda device: torch.float16)
+    monkeypatch.setattr("vqa_pipe.heads.training.optimiser.training_dtype", lambda device: torch.float16)
     settings = {"head": "video-only", "epochs": 9, "patience": 2, "learning_rate": 1e-7, "device": "cpu"}
     stop_after(2, tmp_path / "a", **settings)
     for name in "ab":

@@ -9,9 +9,9 @@ import torch
 from tests.heads.synthetic import FEATURES, THINGS, contents, fit, make_video, naming_task, score_on
 from vqa_pipe.errors import MissingStreamError, UsageError, VqaPipeError
 from vqa_pipe.heads.answering import Answerer
-from vqa_pipe.heads.batches import Collator
-from vqa_pipe.heads.optimiser import Optimiser
+from vqa_pipe.heads.data.batches import Collator
 from vqa_pipe.heads.run import read_run
+from vqa_pipe.heads.training.optimiser import Optimiser
 from vqa_pipe.manifests.questions import Question
 
 
@@ -173,7 +173,7 @@ def test_out_is_checked_first_and_never_overwritten(tmp_path):
 @pytest.mark.parametrize("head", ["timeline", "tsea"])
 def test_mixed_precision_learns(tmp_path, monkeypatch, head):
     """The CPU's autocast stands in for CUDA's."""
-    monkeypatch.setattr("vqa_pipe.heads.optimiser.training_dtype", lambda device: torch.bfloat16)
+    monkeypatch.setattr("vqa_pipe.heads.training.optimiser.training_dtype", lambda device: torch.bfloat16)
     monkeypatch.setattr(torch.backends.mkldnn, "enabled", False)  # its LSTM needs a processor with bf16
     questions, videos = naming_task(kinds=("frames", "regions"))
     assert fit(questions, videos, tmp_path, head=head, device="cpu").metrics["validation_score"] == 100

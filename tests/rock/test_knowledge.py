@@ -12,9 +12,9 @@ import vqa_pipe
 from tests.rock.parts import settings
 from tests.running import cli
 from vqa_pipe.heads.answering import Answerer
-from vqa_pipe.heads.rock import knowledge
-from vqa_pipe.heads.rock.embedder import Embedder
-from vqa_pipe.heads.rock.settings import EMBEDDER, RockSettings
+from vqa_pipe.heads.models.rock import knowledge
+from vqa_pipe.heads.models.rock.embedder import Embedder
+from vqa_pipe.heads.models.rock.settings import EMBEDDER, RockSettings
 from vqa_pipe.manifests.questions import read_questions
 from vqa_pipe.pipeline.qa.pinning import blank_videos
 from vqa_pipe.synthetic.knowledge import write_knowledge

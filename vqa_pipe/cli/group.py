@@ -103,7 +103,10 @@ class Commands(click.Group):
             echo(f"Error: {_describe(error)}", err=True)
             ctx.exit(2 if isinstance(error, UsageError) else 1)
         except KeyboardInterrupt:
-            echo("Stopped. Finished work is kept; run the command again to go on.", err=True)
+            echo(
+                "Stopped. Stored videos and finished epochs are kept; run the command again to go on.",
+                err=True,
+            )
             ctx.exit(130)
 
 

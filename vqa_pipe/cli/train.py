@@ -12,7 +12,7 @@ from vqa_pipe.cli.values import LOCAL_PATH, NAME_OR_PATH, PATH, Commas
 from vqa_pipe.heads.settings import HEADS, TUBER, TrainSettings
 
 if TYPE_CHECKING:
-    from vqa_pipe.heads.epochs import Epoch
+    from vqa_pipe.heads.training.epochs import Epoch
 
 DEFAULTS = TrainSettings()
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from vqa_pipe.heads.vocabulary import Vocabulary
+from vqa_pipe.heads.data.vocabulary import Vocabulary
 from vqa_pipe.manifests.question import Question
 
 

@@ -12,14 +12,14 @@ from torch import Tensor
 
 from vqa_pipe.errors import UsageError, VqaPipeError
 from vqa_pipe.heads.answer import Answer, InformedAnswer
-from vqa_pipe.heads.batches import Batch, Collator
-from vqa_pipe.heads.batching import BATCH_SIZES, chunks
 from vqa_pipe.heads.contract import Head, head_class
+from vqa_pipe.heads.data.batches import Batch, Collator
+from vqa_pipe.heads.data.rows import Excerpt
 from vqa_pipe.heads.devices import choose_device
-from vqa_pipe.heads.rows import Excerpt
+from vqa_pipe.heads.layers.sentences import SentenceEncoder
 from vqa_pipe.heads.run import RECORD, damaged, read_checked, read_run_and_weights, unsupported
-from vqa_pipe.heads.sentences import SentenceEncoder
 from vqa_pipe.heads.settings import Value
+from vqa_pipe.heads.training.batching import BATCH_SIZES, chunks
 from vqa_pipe.manifests.question import Question
 from vqa_pipe.manifests.video import Video
 

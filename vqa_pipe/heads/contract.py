@@ -9,10 +9,10 @@ from torch import Tensor, nn
 
 from vqa_pipe.errors import UsageError
 from vqa_pipe.heads.aide import Aide
-from vqa_pipe.heads.batches import Batch
-from vqa_pipe.heads.language import AnswerScorer, Words
+from vqa_pipe.heads.data.batches import Batch
+from vqa_pipe.heads.data.vocabulary import NO_ANSWER, Vocabulary
+from vqa_pipe.heads.layers.language import AnswerScorer, Words
 from vqa_pipe.heads.settings import HEADS, TUBER, HeadSettings
-from vqa_pipe.heads.vocabulary import NO_ANSWER, Vocabulary
 
 
 class Reading(NamedTuple):

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from vqa_pipe.errors import UsageError, VqaPipeError
+from vqa_pipe.heads.data.vocabulary import Vocabulary
 from vqa_pipe.heads.settings import TrainSettings
-from vqa_pipe.heads.vocabulary import Vocabulary
 
 FORMAT = "vqa-pipe run"
 VERSION = 1

@@ -10,7 +10,7 @@ from pathlib import Path
 from vqa_pipe.errors import UsageError, VqaPipeError
 from vqa_pipe.manifests.locations import is_url, redact, suffix
 
-_FORMULA = re.compile(r"'*[=+\-@]")  # a spreadsheet would run it, unless an apostrophe goes first
+_FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r\n])")  # a spreadsheet may run it, unless an apostrophe goes first
 
 
 def check_output(

@@ -15,7 +15,7 @@ from vqa_pipe.extractors.hardware import available_cores
 from vqa_pipe.extractors.runtime import Runtime
 from vqa_pipe.extractors.weights import MissingWeightsError, watching
 from vqa_pipe.extras import missing_extras
-from vqa_pipe.heads.rock.settings import RockSettings
+from vqa_pipe.heads.models.rock.settings import RockSettings
 from vqa_pipe.heads.settings import HEADS, TUBER
 from vqa_pipe.manifests.actions.formats import FORMATS
 from vqa_pipe.manifests.datasets import DATASETS

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vqa_pipe.heads.rows import spread
+from vqa_pipe.heads.data.rows import spread
 from vqa_pipe.manifests.tube import Tube
 from vqa_pipe.manifests.video import Video
 from vqa_pipe.pipeline.segmentation.scene import Scene

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 
 from vqa_pipe.errors import UsageError, VqaPipeError
 from vqa_pipe.heads.answer import Answer
-from vqa_pipe.heads.metrics import question_score
 from vqa_pipe.heads.run import RunRecord
+from vqa_pipe.heads.scoring.metrics import question_score
 from vqa_pipe.heads.settings import TUBER, TrainSettings
 from vqa_pipe.manifests.matching import find_videos
 from vqa_pipe.manifests.question import Question

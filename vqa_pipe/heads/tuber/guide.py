@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torchvision.ops import box_convert, nms
 
-from vqa_pipe.heads.blocks import mlp
+from vqa_pipe.heads.layers.blocks import mlp
 from vqa_pipe.heads.tuber.layers import lattice
 
 TYPICAL_SIZE = 0.35  # of a box, as a share of the picture

@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor, nn
 
-from vqa_pipe.heads.blocks import mlp
+from vqa_pipe.heads.layers.blocks import mlp
 from vqa_pipe.heads.tuber.settings import TubeSettings
 
 OCTAVES = 4

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from vqa_pipe.errors import VqaPipeError
-from vqa_pipe.heads.selection import FEWEST_TO_HOLD_OUT_FROM, held_out_recordings
 from vqa_pipe.heads.settings import TrainSettings
+from vqa_pipe.heads.training.selection import FEWEST_TO_HOLD_OUT_FROM, held_out_recordings
 from vqa_pipe.manifests.actions.annotations import Annotations, Marked, match_names
 from vqa_pipe.manifests.video import Video
 

@@ -7,12 +7,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from vqa_pipe.heads.layers.vision import Standardiser
 from vqa_pipe.heads.tuber.context import ContextHead, LongTerm
 from vqa_pipe.heads.tuber.grids import Batch, pooled
 from vqa_pipe.heads.tuber.guide import Poll, Voters, Votes, corners, moved, starting_boxes
 from vqa_pipe.heads.tuber.layers import DecoderLayer, EncoderLayer, Positions, centres, lattice
 from vqa_pipe.heads.tuber.settings import TubeSettings
-from vqa_pipe.heads.vision import Standardiser
 
 
 class Guess(NamedTuple):

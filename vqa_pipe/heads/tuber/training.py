@@ -11,14 +11,15 @@ from typing import Any
 import torch
 
 from vqa_pipe.errors import UsageError, VqaPipeError
-from vqa_pipe.heads import resuming
-from vqa_pipe.heads.course import VIDEOS_TO_TASTE, digest_of
+from vqa_pipe.heads.data.rows import spread
+from vqa_pipe.heads.data.vocabulary import Vocabulary
 from vqa_pipe.heads.devices import choose_device, seeded
-from vqa_pipe.heads.epochs import Epoch, Training, Validation, run_epochs
-from vqa_pipe.heads.optimiser import Optimiser
-from vqa_pipe.heads.rows import spread
 from vqa_pipe.heads.run import RunRecord
 from vqa_pipe.heads.settings import TrainSettings
+from vqa_pipe.heads.training import resuming
+from vqa_pipe.heads.training.course import VIDEOS_TO_TASTE, digest_of
+from vqa_pipe.heads.training.epochs import Epoch, Training, Validation, run_epochs
+from vqa_pipe.heads.training.optimiser import Optimiser
 from vqa_pipe.heads.tuber.detecting import find_tubes
 from vqa_pipe.heads.tuber.grids import Batch, Grids, Window
 from vqa_pipe.heads.tuber.lessons import Lessons
@@ -27,7 +28,6 @@ from vqa_pipe.heads.tuber.metrics import Scorer
 from vqa_pipe.heads.tuber.model import Tuber
 from vqa_pipe.heads.tuber.settings import TubeSettings
 from vqa_pipe.heads.tuber.targets import Targets, stacked, window_targets
-from vqa_pipe.heads.vocabulary import Vocabulary
 from vqa_pipe.manifests.tube import Boxes
 from vqa_pipe.manifests.video import Video
 

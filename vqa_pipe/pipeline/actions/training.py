@@ -16,7 +16,7 @@ from vqa_pipe.pipeline.store.nodes import Location, find_store
 from vqa_pipe.pipeline.store.reader import Store
 
 if TYPE_CHECKING:
-    from vqa_pipe.heads.epochs import Epoch
+    from vqa_pipe.heads.training.epochs import Epoch
 
 
 def train_on_tubes(

@@ -3,7 +3,7 @@
 import numpy as np
 
 from vqa_pipe.extractors.captioner import Captioner
-from vqa_pipe.heads.rows import Excerpt
+from vqa_pipe.heads.data.rows import Excerpt
 from vqa_pipe.pipeline.context.footage import Footage
 
 

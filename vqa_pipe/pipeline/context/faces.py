@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from vqa_pipe.errors import VqaPipeError
-from vqa_pipe.heads.rows import Excerpt, spread
+from vqa_pipe.heads.data.rows import Excerpt, spread
 from vqa_pipe.manifests.video import Regions
 from vqa_pipe.pipeline.context.footage import Footage
 from vqa_pipe.pipeline.context.gallery import Gallery, Looks

@@ -11,8 +11,8 @@ from typing import Any
 
 from vqa_pipe.errors import UsageError, VqaPipeError
 from vqa_pipe.extractors.captioner import Captioner
-from vqa_pipe.heads.rock.settings import RockSettings
-from vqa_pipe.heads.rows import Excerpt
+from vqa_pipe.heads.data.rows import Excerpt
+from vqa_pipe.heads.models.rock.settings import RockSettings
 from vqa_pipe.manifests import frame_tables, subtitles
 from vqa_pipe.manifests.locations import MEDIA_SUFFIXES, default_id, redact, suffix
 from vqa_pipe.manifests.question import Question

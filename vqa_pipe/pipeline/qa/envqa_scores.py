@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from vqa_pipe.errors import VqaPipeError
-from vqa_pipe.heads.metrics import Scores
+from vqa_pipe.heads.scoring.metrics import Scores
 from vqa_pipe.manifests import envqa
 from vqa_pipe.manifests.datasets.files import file_beside
 from vqa_pipe.manifests.question import Question

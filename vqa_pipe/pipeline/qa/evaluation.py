@@ -8,8 +8,8 @@ from statistics import fmean
 from typing import Any
 
 from vqa_pipe.errors import UsageError, VqaPipeError
-from vqa_pipe.heads.metrics import Metric, Scores, metric_of, true_answer
 from vqa_pipe.heads.run import RECORD, RunRecord, read_run
+from vqa_pipe.heads.scoring.metrics import Metric, Scores, metric_of, true_answer
 from vqa_pipe.heads.settings import Value
 from vqa_pipe.manifests.actions.reading import tubes_in
 from vqa_pipe.manifests.datasets import DATASETS

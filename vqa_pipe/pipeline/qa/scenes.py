@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from vqa_pipe.heads.contract import head_class
-from vqa_pipe.heads.rock.settings import RockSettings
+from vqa_pipe.heads.models.rock.settings import RockSettings
 from vqa_pipe.heads.run import RunRecord
 from vqa_pipe.heads.settings import TrainSettings, Value
 from vqa_pipe.manifests.locations import absolute, redact, suffix

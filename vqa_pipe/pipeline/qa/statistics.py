@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from statistics import fmean, median
 from typing import Any
 
-from vqa_pipe.heads.metrics import Scores, metric_of, normalise
-from vqa_pipe.heads.words import opening
+from vqa_pipe.heads.data.words import opening
+from vqa_pipe.heads.scoring.metrics import Scores, metric_of, normalise
 from vqa_pipe.manifests.locations import expanded
 from vqa_pipe.manifests.question import Question
 from vqa_pipe.manifests.questions import read_question_set

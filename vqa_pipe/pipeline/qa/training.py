@@ -68,7 +68,7 @@ def train_on(
     settings: TrainSettings,
     on_epoch: Callable[[Epoch], None] | None,
 ) -> RunRecord:
-    from vqa_pipe.heads import trainer
+    from vqa_pipe.heads.training import trainer
     from vqa_pipe.pipeline.qa.scenes import for_training
 
     videos = blank_videos(questions) if store is None else store

@@ -1,17 +1,14 @@
 """A store's events as a table. Importing this is quick."""
 
 import csv
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from vqa_pipe.errors import VqaPipeError
+from vqa_pipe.manifests.outputs import guarded, writing
 
 if TYPE_CHECKING:
     from vqa_pipe.manifests.video import Video
-
-_FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r\n])")  # a spreadsheet may run it, unless an apostrophe goes first
 
 
 class EventRow(NamedTuple):
@@ -31,16 +28,12 @@ def event_rows(videos: Mapping[str, "Video"]) -> Iterator[EventRow]:
 
 
 def save_csv(rows: Iterable[EventRow], file: Path) -> None:
-    try:
-        with file.open("w", newline="", encoding="utf-8", errors="backslashreplace") as text:
-            # Quotes keep a cell whole in a spreadsheet that would split it at another delimiter.
-            writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
-            writer.writerow(EventRow._fields)
-            for row in rows:
-                writer.writerow(row._replace(video_id=_inert(row.video_id), objects=_inert(row.objects)))
-    except OSError as error:
-        raise VqaPipeError(f"cannot write {file}: {error.strerror}") from None
-
-
-def _inert(cell: str) -> str:
-    return f"'{cell}" if _FORMULA.match(cell) else cell
+    with (
+        writing(file) as scratch,
+        scratch.open("w", newline="", encoding="utf-8", errors="backslashreplace") as text,
+    ):
+        # Quotes keep a cell whole in a spreadsheet that would split it at another delimiter.
+        writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
+        writer.writerow(EventRow._fields)
+        for row in rows:
+            writer.writerow(row._replace(video_id=guarded(row.video_id), objects=guarded(row.objects)))

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from vqa_pipe.errors import MissingStreamError, UsageError
-from vqa_pipe.heads.rows import read_rows, spread
+from vqa_pipe.heads.data.rows import read_rows, spread
 from vqa_pipe.manifests.tube import unrolled
 from vqa_pipe.manifests.video import Video, how_to_add
 from vqa_pipe.pipeline.store.nodes import DEFAULT_STORE, Location

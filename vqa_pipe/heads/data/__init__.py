@@ -1,0 +1,1 @@
+"""Questions and stored features, as the tensors that a head reads."""

@@ -1,0 +1,1 @@
+"""Scores for answers, and the datasets' official rules. Nothing here imports torch."""
