@@ -31,13 +31,13 @@ if TYPE_CHECKING:
 
 # These are imported when first used, so that an extractor or a reader need not load torch.
 _IN_HEADS = {
-    "Batch": "batches",
-    "masked_mean": "blocks",
+    "Batch": "data.batches",
+    "masked_mean": "layers.blocks",
     "Head": "contract",
     "Reading": "contract",
-    "QuestionEncoder": "language",
-    "VideoEncoder": "vision",
-    "Vocabulary": "vocabulary",
+    "QuestionEncoder": "layers.language",
+    "VideoEncoder": "layers.vision",
+    "Vocabulary": "data.vocabulary",
 }
 
 

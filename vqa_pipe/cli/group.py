@@ -1,4 +1,4 @@
-"""What all commands have in common: their global options, and what is said when one goes wrong."""
+"""The group of commands, and what it says when one is mistyped or goes wrong."""
 
 import difflib
 import logging
@@ -7,14 +7,13 @@ import shlex
 import time
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import click
 
 from vqa_pipe import __version__
+from vqa_pipe.cli.global_options import global_options, off_switches
 from vqa_pipe.cli.printing import echo, start_logging
-from vqa_pipe.cli.values import PATH
 from vqa_pipe.errors import UsageError, VqaPipeError
 from vqa_pipe.manifests.locations import redact
 
@@ -50,11 +49,11 @@ _MISDASHED = re.compile(r"(?:-|-?[\u2013\u2014]-?)([a-z][a-z-]+)(?:=.*)?")  # as
 class Commands(click.Group):
     def __init__(self, *arguments: Any, **settings: Any) -> None:
         super().__init__(*arguments, **settings)
-        self.params += _global_options()
+        self.params += global_options()
 
     def add_command(self, cmd: click.Command, name: str | None = None) -> None:
         assert cmd.callback
-        cmd.params += [*_off_switches(cmd), *_global_options()]
+        cmd.params += [*off_switches(cmd), *global_options()]
         cmd.callback = partial(_run, cmd.callback)
         cmd.allow_extra_args = True  # `_run` refuses them, with advice
         super().add_command(cmd, name)
@@ -163,48 +162,3 @@ def _about_extra_arguments(ctx: click.Context) -> str:
     else:
         advice = "it takes only options."
     return f"{ctx.info_name} did not expect {extra}; {advice}{_first_example(command)}"
-
-
-def _global_options() -> list[click.Parameter]:
-    early = partial(click.Option, is_eager=True, expose_value=False)
-    quiet, verbose = partial(_set_level, logging.WARNING), partial(_set_level, logging.DEBUG)
-    return [
-        early(["--settings"], type=PATH, metavar="FILE", callback=_use, help="Take options from this TOML."),
-        early(["-q", "--quiet"], is_flag=True, callback=quiet, help="Only results, warnings and errors."),
-        early(["-v", "--verbose"], is_flag=True, callback=verbose, help="Log more, with the time."),
-    ]
-
-
-def _set_level(level: int, _: click.Context, __: click.Parameter, given: bool) -> None:
-    if given:
-        start_logging(level)
-
-
-def _use(ctx: click.Context, _: click.Parameter, file: str | None) -> None:
-    if file is None or ctx.resilient_parsing:
-        return
-    from vqa_pipe.cli.settings_file import read_settings
-
-    group = ctx.find_root().command
-    assert isinstance(group, click.Group)
-    try:
-        defaults = read_settings(Path(file), group.commands)
-    except UsageError as error:
-        echo(f"Error: {redact(str(error))}", err=True)
-        ctx.exit(2)
-    ctx.default_map = defaults if ctx.command is group else defaults[str(ctx.command.name)]
-
-
-def _off_switches(command: click.Command) -> list[click.Parameter]:
-    """`--no-X` for each flag, so that the command line can overrule a settings file's `X = true`."""
-
-    def forget(name: str, ctx: click.Context, _: click.Parameter, given: bool) -> None:
-        if given and ctx.default_map:
-            ctx.default_map.pop(name, None)  # click takes the options that were typed before the others
-
-    switch = partial(click.Option, is_flag=True, hidden=True, expose_value=False)
-    return [
-        switch([f"--no-{param.opts[-1][2:]}"], callback=partial(forget, str(param.name)))
-        for param in command.params
-        if isinstance(param, click.Option) and param.is_bool_flag and not param.secondary_opts
-    ]
