@@ -71,6 +71,7 @@ def s3_server(folder):
         patch.setenv("AWS_ACCESS_KEY_ID", ACCESS_KEY)
         patch.setenv("AWS_SECRET_ACCESS_KEY", SECRET_KEY)
         patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        s3fs.S3FileSystem.clear_instance_cache()  # an earlier server's
         time.sleep(WARM_UP_SECONDS)
         yield wait_until(has_bucket)
 

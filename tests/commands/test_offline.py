@@ -41,7 +41,15 @@ def test_the_folder_is_all_that_an_offline_machine_needs(folder, cut_off, scenes
     ]
     (tmp_path / "qa.csv").write_text("\n".join(["video_id,question,answer,a0,a1,split,reason", *rows]))
     videos = [scenes[0] / f"hall/{number}.mp4" for number in range(2)]
-    extract = ["extract", *videos, "--preset=light", "--frames=resnet18", "--fps=1", "--id-prefix=hall/"]
+    extract = [
+        "extract",
+        *videos,
+        "--preset=light",
+        "--frames=resnet18",
+        "--fps=1",
+        "--regions=none",
+        "--id-prefix=hall/",
+    ]
     assert "vqa-pipe fetch DIR" in cut_off(*extract, code=1)
     cut_off(*extract, "--weights", folder)
     assert cli("segment", "--store", tmp_path / "features.zarr").exit_code == 0

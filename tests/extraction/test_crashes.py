@@ -44,8 +44,12 @@ def test_fifty_kills_at_random_moments_lose_nothing_that_was_committed(tmp_path)
     while True:
         store = tmp_path / f"store-{stores}"
         with start("extract", videos, "--store", store, *options) as process:
+            delay = moments.uniform(0, seconds)
+            if not partly_done and not committed:  # chance alone may never strike between two commits
+                wait_until(lambda store=store: any(store.glob("regions/*/zarr.json")))
+                delay = 0
             try:
-                process.communicate(timeout=moments.uniform(0, seconds) if kills < 50 else None)
+                process.communicate(timeout=delay if kills < 50 else None)
             except subprocess.TimeoutExpired:
                 process.kill()
                 kills += 1

@@ -1,3 +1,4 @@
+import os
 import shutil
 import socket
 
@@ -47,6 +48,17 @@ def published(tmp_path_factory):
 @pytest.fixture(scope="package")
 def fitted_detector(tmp_path_factory):
     """The checkpoint of a small torchvision Faster R-CNN that has learnt to find `shapes`."""
+    from filelock import FileLock
+
+    own = tmp_path_factory.getbasetemp()
+    path = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "shapes.pth"  # once for all workers
+    with FileLock(f"{path}.lock"):
+        if not path.exists():
+            fit_detector(path)
+    return path
+
+
+def fit_detector(path):
     import torch
 
     torch.manual_seed(0)
@@ -68,6 +80,4 @@ def fitted_detector(tmp_path_factory):
         return model(pictures, truth)
 
     shapes.fit(model, losses, steps=80)
-    path = tmp_path_factory.mktemp("fitted") / "shapes.pth"
     torch.save({"model": model.state_dict(), "epoch": 1}, path)
-    return path

@@ -39,7 +39,9 @@ def test_bad_head_settings_list_the_known_ones(tmp_path, bad):
         fit([], {}, tmp_path, head_settings=bad)
 
 
-@pytest.mark.parametrize(("modules", "heavy"), [("settings", "numpy"), ("metrics, run", "torch")])
-def test_light_modules_stay_light(modules, heavy):
-    code = f"import sys; from vqa_pipe.heads import {modules}; sys.exit({heavy!r} in sys.modules)"
+@pytest.mark.parametrize(
+    ("module", "heavy"), [("settings", "numpy"), ("scoring.metrics", "torch"), ("run", "torch")]
+)
+def test_light_modules_stay_light(module, heavy):
+    code = f"import sys; import vqa_pipe.heads.{module}; sys.exit({heavy!r} in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
