@@ -1,14 +1,16 @@
-"""Decode videos to ResNet-50's input at 4 FPS, on every core, and print the seconds and the pictures.
+"""Decode videos to ResNet-50's input at 4 FPS, and print the seconds and the pictures.
 
     python benchmarks/peers/decoders.py decord|torchcodec|ffmpeg|vqa-pipe VIDEO...
 
-The seconds leave out imports, which would count against torchcodec.
+As for a corpus, each core takes one video at a time. The seconds leave out imports, which
+would count against torchcodec.
 """
 
 import os
 import subprocess
 import sys
 import time
+from multiprocessing import get_context
 
 import av
 import numpy as np
@@ -20,7 +22,7 @@ def with_decord():
     import decord
 
     def read(video, height, width):
-        reader = decord.VideoReader(video, width=width, height=height)
+        reader = decord.VideoReader(video, width=width, height=height, num_threads=1)
         return reader.get_batch(np.arange(0, len(reader), reader.get_avg_fps() / FPS).astype(int)).asnumpy()
 
     return read
@@ -31,7 +33,7 @@ def with_torchcodec():
     from torchcodec.transforms import Resize
 
     def read(video, height, width):
-        decoder = VideoDecoder(video, num_ffmpeg_threads=0, transforms=[Resize((height, width))])
+        decoder = VideoDecoder(video, num_ffmpeg_threads=1, transforms=[Resize((height, width))])
         wanted = np.arange(0, len(decoder), decoder.metadata.average_fps / FPS).astype(int)
         return decoder.get_frames_at(wanted.tolist()).data
 
@@ -42,7 +44,8 @@ def with_ffmpeg():
     import imageio_ffmpeg
 
     def read(video, height, width):
-        command = [imageio_ffmpeg.get_ffmpeg_exe(), "-loglevel", "error", "-i", video]
+        command = [imageio_ffmpeg.get_ffmpeg_exe(), "-loglevel", "error", "-filter_threads", "1"]
+        command += ["-threads", "1", "-i", video]
         command += ["-vf", f"fps={FPS},scale={width}:{height}", "-f", "rawvideo", "-pix_fmt", "rgb24", "-"]
         return np.frombuffer(subprocess.check_output(command), np.uint8).reshape(-1, height, width, 3)
 
@@ -57,7 +60,7 @@ def with_vqa_pipe():
 
     def read(video, height, width):
         order = Order(Clip("", video), {"": View(FPS, stretch=(height, width), interpolation="bicubic")})
-        messages = decode([order], threads=len(os.sched_getaffinity(0)))
+        messages = decode([order], threads=1)
         return [message.rgb for message in messages if isinstance(message, Picture)]
 
     return read
@@ -69,13 +72,16 @@ def scaled_size(video):
     return [side * SHORT_SIDE // min(size) for side in size]
 
 
-def main(name, *videos):
-    peers = {"decord": with_decord, "torchcodec": with_torchcodec, "ffmpeg": with_ffmpeg}
-    read, sizes = peers.get(name, with_vqa_pipe)(), list(map(scaled_size, videos))
-    began = time.perf_counter()
-    pictures = sum(len(read(video, *size)) for video, size in zip(videos, sizes, strict=True))
-    print(time.perf_counter() - began, pictures)
+def count(video):
+    return len(READ(video, *scaled_size(video)))
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    _, name, *videos = sys.argv
+    READ = {"decord": with_decord, "torchcodec": with_torchcodec, "ffmpeg": with_ffmpeg}.get(
+        name, with_vqa_pipe
+    )()
+    with get_context("fork").Pool(len(os.sched_getaffinity(0))) as pool:
+        began = time.perf_counter()
+        pictures = sum(pool.map(count, videos, chunksize=1))
+        print(time.perf_counter() - began, pictures)

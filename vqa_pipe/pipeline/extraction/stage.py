@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import partial
+from importlib import import_module
 from typing import Any, Unpack
 
 from vqa_pipe.extractors.catalog import resolve
@@ -156,8 +157,10 @@ def _run(task: ExtractTask, recordings: list[Recording], execution: Execution) -
     with closing(Workshop(task.setup, lanes=lanes)) as workshop:
         workshop.start_decoders(lanes)  # they start up while the models load
         log.info("Running on %s", workshop.runtime.description)
+        imports = workshop.pool.submit(list, map(import_module, ("dask.threaded", "zarr")))  # and so do these
         for stream in {stream for job in recordings for each in job.wanted for stream in each.streams}:
             workshop.load(task.targets[stream])
+        imports.result()
         backlog = Backlog(recordings, execution.on_progress)
         run_locally(replace(task, workshop=workshop), backlog, lanes)
     backlog.tally.busy_seconds["decoding"] /= min(lanes * workshop.decoder_threads, available_cores())
