@@ -82,11 +82,12 @@ def cell(results, contender):
 @click.command(help=__doc__)
 @click.argument("sources", nargs=-1)
 @click.option("--work", "works", type=click.Choice([*STREAMS, "decoding"]), multiple=True, default=["frames"])
+@click.option("--without", multiple=True, metavar="NAME", help="Leave out a column, such as 'usual script'.")
 @click.option("--runs", default=3, show_default=True)
 @click.option(
     "--out", type=click.File("a"), help="Add the timings to this JSONL file, for `benchmarks.chart`."
 )
-def main(sources, works, runs, out):
+def main(sources, works, without, runs, out):
     if not sources and "VQA_PIPE_DATA" not in os.environ:
         raise click.UsageError("name some videos, or set VQA_PIPE_DATA")
     sets = {
@@ -96,7 +97,9 @@ def main(sources, works, runs, out):
     smallest = min((video for videos in sets.values() for video in videos), key=os.path.getsize)
     os.environ["HF_HUB_ETAG_TIMEOUT"] = str(hub_client().constants.HF_HUB_ETAG_TIMEOUT)  # for the peers too
     for work in works:
-        contenders = DECODERS if work == "decoding" else EXTRACTORS
+        contenders = [
+            name for name in (DECODERS if work == "decoding" else EXTRACTORS) if name not in without
+        ]
         race(contenders, work, [smallest], 1)  # untimed: downloads the weights, and converts the models
         click.echo(f"\n| {work} | Pictures | {' | '.join(contenders)} |\n{'|---' * (len(contenders) + 2)}|")
         for name, videos in sets.items():

@@ -17,6 +17,7 @@ import zoo
 
 ON_GPU = zoo.DEVICE == "cuda"
 PICTURES = {"resnet": 32, "detr": 8, "rcnn": 8, "s3d": 64} if ON_GPU else {"resnet": 4, "s3d": 16}  # a batch
+READ = 64  # pictures at a time, since every read starts again at a keyframe
 
 
 def open_video(video, name):
@@ -49,8 +50,9 @@ class Batches(torch.utils.data.IterableDataset):
                 wanted, size = np.arange(0, count, rate / zoo.RATES[name]).astype(int), PICTURES.get(name, 1)
                 if name == "s3d":
                     wanted = np.pad(wanted, (0, -len(wanted) % zoo.WINDOW), mode="edge")
-                for start in range(0, len(wanted), size):
-                    yield number, name, read(wanted[start : start + size])
+                for start in range(0, len(wanted), READ):
+                    pictures = torch.as_tensor(read(wanted[start : start + READ]))
+                    yield from ((number, name, batch) for batch in pictures.split(size))
 
 
 def main(work, out, *videos):
