@@ -15,10 +15,14 @@ engine = pytest.importorskip("vqa_pipe.extractors.openvino_engine")
 
 
 def test_winograd_gives_the_convolution_at_any_size():
+    class Padded(torch.nn.Sequential):  # as a detector's trunk is
+        def forward(self, pictures):
+            return super().forward(torch.nn.functional.pad(pictures, (0, pictures.shape[2] % 2)))
+
     def build():
         torch.manual_seed(0)
         layers = [torch.nn.Conv2d(3, 128, 1), torch.nn.Conv2d(128, 136, 3, padding=1), torch.nn.ReLU()]
-        return torch.nn.Sequential(*layers, torch.nn.Conv2d(136, 128, 3, stride=2, padding=1))
+        return Padded(*layers, torch.nn.Conv2d(136, 128, 3, stride=2, padding=1))
 
     network = Network("wide", "weights", build, (1, 8, 8, 3), free_axes=(1, 2), pixels=IMAGENET)
     kinds = [node.get_type_name() for node in engine._converted(network, "fp32").get_ordered_ops()]

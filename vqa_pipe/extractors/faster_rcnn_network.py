@@ -54,12 +54,7 @@ class TorchvisionDetector(TwoStage):
     def pool(self, scenes: Scenes, boxes: Tensor) -> Tensor:
         pooler = self.roi_heads.box_roi_pool
         maps = [scenes.maps[level] for level in scenes.maps if level in pooler.featmap_names]
-        if boxes.is_cuda:
-            return pyramid_align(
-                maps, boxes, self._padded(scenes), pooler.output_size[0], pooler.sampling_ratio
-            )
-        # The pooler guesses the maps' strides from the first size that it sees. A padded one is exact.
-        return pooler(scenes.maps, list(boxes), [self._padded(scenes)])
+        return pyramid_align(maps, boxes, self._padded(scenes), pooler.output_size[0], pooler.sampling_ratio)
 
     def select(self, scenes: Scenes, proposals: Proposals) -> Detections:
         """As `RoIHeads.postprocess_detections`, which forgets each detection's proposal."""

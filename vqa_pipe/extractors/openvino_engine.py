@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-CONVERSION_VERSION = 2  # raise it when `_convert`, `_rewrite` or `assemble` would give another graph
+CONVERSION_VERSION = 3  # raise it when `_convert`, `_rewrite` or `assemble` would give another graph
 KERNEL_CACHE_ENTRIES = 256  # each new picture shape adds kernels; the default keeps 5,000 of every type
 
 _FILES = ("model.xml", "model.bin")
@@ -134,7 +134,7 @@ def _rewrite(model: ov.Model, network: Network, precision: str) -> None:
 
     if network.int8 and not use_int8(model, network.shape):
         raise UsageError(f"{network.name} loses too much in 8-bit integers; leave out --fast")
-    if precision == "fp32":
+    if precision == "fp32" and 0 not in network.free_axes:
         use_winograd(model)
 
 

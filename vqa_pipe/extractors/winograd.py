@@ -45,7 +45,7 @@ def _gains(node: ov.Node) -> bool:
         kernel == [3, 3]
         and min(outputs, inputs) >= FEWEST_CHANNELS
         and all(each == [1, 1] for each in steps)
-        and shape[0] == 1
+        and shape[0].compatible(ov.Dimension(1))  # padding a picture of any size hides its batch's
         and not (shape.is_static and shape[2].get_length() < 3 * TILE)  # too few tiles share the kernels
     )
 
