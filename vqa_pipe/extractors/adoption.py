@@ -26,13 +26,12 @@ def adopt(plugin: Plugin, choice: Choice) -> Extractor:
         with plugin.blamed():
             model = extractor.load(runtime)
             # After this trial, what goes wrong in a batch is handled as it is for any model.
-            window = (extractor.window,) if choice.kind == "motion" else ()
-            size = extractor.view.crop or extractor.view.scaled_size(240, 320)
-            (rows,) = model.run(np.zeros((1, *window, *size, 3), np.uint8))
+            (rows,) = model.run(adopted.blank_batch())
             _check_rows(choice, rows)
         return model
 
-    return replace(extractor, recipe=recipe, load=load)
+    adopted = replace(extractor, recipe=recipe, load=load)
+    return adopted
 
 
 def _check_rows(choice: Choice, rows: dict[str, np.ndarray]) -> None:

@@ -61,3 +61,8 @@ class Extractor:
     view: View
     load: Callable[["Runtime"], Model]
     window: int = 1  # consecutive pictures in one input
+
+    def blank_batch(self) -> np.ndarray:
+        """One black input, to see whether the model works."""
+        window = (self.window,) if self.recipe["kind"] == "motion" else ()
+        return np.zeros((1, *window, *(self.view.crop or self.view.scaled_size(240, 320)), 3), np.uint8)

@@ -15,7 +15,7 @@ from vqa_pipe.pipeline.actions.detection import MIN_SCORE
 from vqa_pipe.pipeline.decoding.process import DecoderProcess
 from vqa_pipe.pipeline.qa.pinning import open_for
 from vqa_pipe.pipeline.store.nodes import DEFAULT_STORE, Location
-from vqa_pipe.pipeline.store.reader import EXTRACTED_KINDS, Store, open_store
+from vqa_pipe.pipeline.store.reader import KINDS, Store, open_store
 from vqa_pipe.pipeline.store.status import status
 from vqa_pipe.reporting.corpus import sample, survey
 from vqa_pipe.reporting.folder import report_folder
@@ -25,8 +25,6 @@ from vqa_pipe.reporting.runs import Run, add_scores
 from vqa_pipe.reporting.site import write_site
 
 log = logging.getLogger(__name__)
-
-KINDS = (*EXTRACTED_KINDS, "events", "tubes")
 
 
 @dataclass(frozen=True, repr=False)

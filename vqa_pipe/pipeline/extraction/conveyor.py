@@ -160,18 +160,17 @@ def _run(feed: Feed, inputs: list[np.ndarray]) -> list[Rows | VideoError]:
         return [_storable(rows) for rows in feed.model.run(np.stack(inputs))]
     except MODEL_ERRORS as error:
         if len(inputs) == 1:
-            _require_working(feed, inputs[0].shape[:-3])
+            _require_working(feed)
             return [VideoError("model failed", _describe(error))]
         if isinstance(error, MemoryError) or "out of memory" in str(error):
             feed.model.batch_size = min(feed.model.batch_size, len(inputs) // 2)
     return _run(feed, inputs[: len(inputs) // 2]) + _run(feed, inputs[len(inputs) // 2 :])
 
 
-def _require_working(feed: Feed, window: tuple[int, ...]) -> None:
+def _require_working(feed: Feed) -> None:
     """A model that fails on a blank picture too has lost its device, which is no video's fault."""
-    view = feed.extractor.view
     try:
-        feed.model.run(np.zeros((1, *window, *(view.crop or view.scaled_size(240, 320)), 3), np.uint8))
+        feed.model.run(feed.extractor.blank_batch())
     except MODEL_ERRORS as error:
         raise VqaPipeError(
             f"{feed.extractor.recipe['model']} has stopped working: {_describe(error)}"
