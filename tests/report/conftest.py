@@ -4,20 +4,10 @@ from types import SimpleNamespace
 import pytest
 
 import vqa_pipe
+from tests.heads.conftest import one_thread  # noqa: F401
 from tests.report.stores import HTML, filmed, write_store
 from vqa_pipe.pipeline.store.part import Source
 from vqa_pipe.reporting.stage import report
-
-
-@pytest.fixture(scope="package", autouse=True)
-def one_thread():
-    """These models are so small that more threads only wait for each other."""
-    import torch
-
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    yield
-    torch.set_num_threads(threads)
 
 
 @pytest.fixture(scope="package")
